@@ -1,0 +1,54 @@
+"""A labelled corpus: a folder whose manifest.json lists `image`, `truth`, `kind`, `ordered` and `case_sensitive`."""
+
+import json
+import re
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import mean
+
+from ocr_eval_mcp.analysis.words import bag, bag_distance
+
+
+@dataclass(frozen=True)
+class Sample:
+    image: Path
+    truth: str
+    kind: str
+    ordered: bool
+    case_sensitive: bool
+
+    @property
+    def document(self):
+        """Pages of one document share a name but for a short page number."""
+        return re.sub(r"(_p?\d{1,2}|(?<=_[a-z])\d{3})$", "", self.image.stem)
+
+    def words(self, text):
+        return bag(text if self.case_sensitive else text.upper())
+
+    def word_errors(self, text):
+        truth, read = self.words(self.truth), self.words(text)
+        return bag_distance(truth, read), truth.total() + read.total()
+
+
+def load_corpus(folder):
+    return [
+        Sample(
+            (folder / entry["image"]).resolve(),
+            (folder / entry["truth"]).read_text("utf-8"),
+            entry["kind"],
+            entry["ordered"],
+            entry["case_sensitive"],
+        )
+        for entry in json.loads((folder / "manifest.json").read_text("utf-8"))
+    ]
+
+
+def mean_over_kinds(rows):
+    """Percentages from (kind, errors, size) rows, pooled by kind, with their mean."""
+    errors, sizes = Counter(), Counter()
+    for kind, error, size in rows:
+        errors[kind] += error
+        sizes[kind] += size
+    rates = {kind: 100 * errors[kind] / sizes[kind] for kind in sorted(sizes)}
+    return rates | {"mean": mean(rates.values())}

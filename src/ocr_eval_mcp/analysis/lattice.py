@@ -1,0 +1,59 @@
+"""A recogniser's per-frame scores as a short string, so that a cached reading can still judge another engine's."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+
+BLANK = "\x01"
+FRAME_BREAK = "\t"
+LEAST_CHANCE = 2e-4
+# A score is one printable character: FIRST_CODE plus its negative logarithm in steps.
+FIRST_CODE, STEPS_PER_NAT = 35, 10
+UNSEEN_CHANCE = 2e-5
+BEAM, BEAM_CHANCE = 16, 0.005
+
+
+def _frames(lattice: str) -> list[dict[str, float]]:
+    return [
+        {frame[at]: math.exp((FIRST_CODE - ord(frame[at + 1])) / STEPS_PER_NAT) for at in range(0, len(frame), 2)}
+        for frame in lattice.split(FRAME_BREAK)
+        if frame
+    ]
+
+
+def log_likelihood(lattice: str, text: str) -> float:
+    """The CTC forward sum: how well the frames support `text`."""
+    labels = [BLANK, *(label for char in text for label in (char, BLANK))]
+    paths = [1.0] + [0.0] * (len(labels) - 1)
+    skipped = 0.0
+    for frame in _frames(lattice):
+        # Runs of blank frames are stored once, so a letter may also be missed between two frames.
+        for at in range(2, len(labels), 2):
+            paths[at] += (paths[at - 2] + (paths[at - 3] if at > 2 else 0)) * UNSEEN_CHANCE
+        paths = [
+            frame.get(label, UNSEEN_CHANCE)
+            * (paths[at] + (paths[at - 1] if at else 0) + (paths[at - 2] if at > 1 and label != labels[at - 2] else 0))
+            for at, label in enumerate(labels)
+        ]
+        peak = max(paths)
+        paths = [path / peak for path in paths]
+        skipped += math.log(peak)
+    return skipped + math.log(max(sum(paths[-2:]), 1e-30))
+
+
+def likeliest(lattice: str) -> dict[str, float]:
+    """The texts that the frames could spell, with their chances, best first."""
+    beam = {("", BLANK): 1.0}
+    for frame in _frames(lattice):
+        steps = [(char, step) for char, step in frame.items() if step > BEAM_CHANCE] or frame.items()
+        grown: dict[tuple[str, str], float] = {}
+        for (text, last), chance in beam.items():
+            for char, step in steps:
+                key = (text if char in (BLANK, last) else text + char, char)
+                grown[key] = grown.get(key, 0.0) + chance * step
+        beam = dict(sorted(grown.items(), key=lambda item: -item[1])[:BEAM]) if len(grown) > BEAM else grown
+    texts: Counter[str] = Counter()
+    for (text, _), chance in beam.items():
+        texts[" ".join(text.split())] += chance  # type: ignore[assignment]
+    return dict(texts.most_common())

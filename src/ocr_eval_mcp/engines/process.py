@@ -1,0 +1,75 @@
+"""Running another program: no shell, no inherited stdin, and nothing left alive afterwards."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import shutil
+import subprocess
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+import psutil
+
+from ocr_eval_mcp.errors import OcrError
+
+# Every descendant of a run inherits this variable, so that it is found even after its parent has gone.
+RUN_MARK = "OCR_EVAL_RUN"
+
+
+def find_program(names: Iterable[str]) -> Path | None:
+    """The first that exists, each a path or a name on PATH. The working folder is never searched."""
+    for name in names:
+        found = shutil.which(str(Path(name).expanduser())) if name else None
+        if found and Path(found).is_absolute():
+            return Path(found)
+    return None
+
+
+def kill_marked(mark: str) -> None:
+    """Kills every process of the runs whose mark starts with this one."""
+    for process in psutil.process_iter():
+        with contextlib.suppress(psutil.Error, OSError):
+            if process.environ().get(RUN_MARK, "").startswith(mark):
+                process.kill()
+
+
+def run(
+    command: Sequence[str | Path],
+    seconds: float,
+    folder: Path | None = None,
+    given: bytes = b"",
+    variables: Mapping[str, str] | None = None,
+) -> bytes:
+    """The program's output. With a `folder`, it runs there, keeps its temporary files there and is marked by it."""
+    name = Path(command[0]).name
+    environment = {key: value for key, value in os.environ.items() if not key.startswith("OCR_MCP_")}
+    if folder:
+        environment |= dict.fromkeys(("TMPDIR", "TEMP", "TMP", RUN_MARK), str(folder))
+    try:
+        done = subprocess.run(
+            command,
+            input=given,
+            capture_output=True,
+            timeout=seconds,
+            cwd=folder,
+            env=environment | dict(variables or {}),
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+        )
+    except subprocess.TimeoutExpired:
+        raise timed_out(name, seconds, folder) from None
+    except OSError as error:
+        message = f"{name} could not be started: {error.strerror}."
+        raise OcrError("engine_failed", message, "Check its installation; list_engines shows its state.") from None
+    if done.returncode:
+        complaint = " ".join(done.stderr.decode(errors="replace").split())[-300:]
+        message = f"{name} ended with status {done.returncode}. {complaint}".strip()
+        raise OcrError("engine_failed", message, "Run the program by hand to check it, or use another engine.")
+    return done.stdout
+
+
+def timed_out(name: str, seconds: float, folder: Path | None) -> OcrError:
+    if folder:
+        kill_marked(str(folder))
+    hint = "Raise timeout_s in the engine's profile, or use another engine."
+    return OcrError("timeout", f"{name} gave no result in {seconds:g} s.", hint, retryable=True)

@@ -1,0 +1,1 @@
+"""RapidOCR's models, run our way."""

@@ -1,0 +1,1 @@
+"""Files to pixels, and transforms of pixels that keep their inverse."""

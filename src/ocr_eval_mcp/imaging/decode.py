@@ -1,0 +1,87 @@
+"""An image file's page as a viewer shows it."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import lru_cache
+
+import cv2
+import numpy as np
+from PIL import ExifTags, Image, ImageOps
+
+from ocr_eval_mcp.files import Source
+from ocr_eval_mcp.imaging.header import open_image, page_frames, require_few_pixels
+from ocr_eval_mcp.imaging.sheet import Sheet
+
+WHITE_IS_ZERO = 0
+
+
+@lru_cache(maxsize=4)
+def _frames(source: Source) -> list[int]:
+    with open_image(source) as image:
+        return page_frames(image)
+
+
+def load_picture(source: Source, page: int, grey: bool = False) -> Image.Image:
+    """The page in mode 1, L or RGB, with EXIF applied. Its `info` holds only its resolution and whether it moves."""
+    with open_image(source) as image:
+        image.seek(_frames(source)[page - 1])
+        require_few_pixels(image, source)
+        if grey and image.mode == "RGB":
+            image.draft("L", image.size)
+        tags = image.getexif()
+        dpi = tuple(map(float, image.info.get("dpi") or (0, 0)))
+        swapped = tags.get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
+        negative = image.format == "TIFF" and tags.get(ExifTags.Base.PhotometricInterpretation) == WHITE_IS_ZERO
+        moves = image.format in ("GIF", "WEBP", "PNG") and getattr(image, "is_animated", False)
+        image.load()
+        ImageOps.exif_transpose(image, in_place=True)
+        picture = _flattened(_eight_bit(image, negative))
+        picture = picture.convert(picture.mode if picture.mode in ("1", "L") else "L" if grey else "RGB")
+    picture.info = {"animated": moves}
+    if all(50 <= value <= 10_000 for value in dpi):
+        picture.info["dpi"] = dpi[::-1] if swapped else dpi
+    return picture
+
+
+def load_sheet(source: Source, page: int, grey: bool = True) -> Sheet:
+    picture = load_picture(source, page, grey)
+    sheet = Sheet.of(np.asarray(picture.convert("L") if picture.mode == "1" else picture))
+    if picture.info["animated"]:
+        sheet = replace(sheet, warnings=("Only the first frame of this animation was read.",))
+    across, down = picture.info.get("dpi", (1, 1))
+    if grey and 1.2 < max(across, down) / min(across, down) < 4.5:
+        return sheet.stretched(max(1, down / across), max(1, across / down))
+    return sheet
+
+
+def _eight_bit(image: Image.Image, negative: bool) -> Image.Image:
+    if image.mode == "LAB":
+        return image.getchannel("L")
+    if image.mode not in ("I", "F") and not image.mode.startswith("I;16"):
+        return image
+    values = np.nan_to_num(np.asarray(image, np.float32))
+    # Scanners put 10 to 16 bits in these samples, so white is the brightest one.
+    grey = cv2.convertScaleAbs(values, alpha=255 / (float(values.max()) or 1))
+    return Image.fromarray(255 - grey if negative and image.mode != "F" else grey)
+
+
+def _flattened(image: Image.Image) -> Image.Image:
+    """On white, unless black or grey shows clearly more of the picture's edges."""
+    if not image.has_transparency_data:
+        return image
+    image = image.convert("RGBA")
+    if image.getchannel("A").getextrema()[0] == 255:
+        return image
+    sample = image.convert("LA").reduce(max(1, round((image.width * image.height / 2e6) ** 0.5)))
+
+    def on(ground: int, picture: Image.Image, mode: str) -> Image.Image:
+        canvas = Image.new("L", picture.size, ground).convert(mode)
+        canvas.paste(picture.convert(mode), mask=picture.getchannel("A"))
+        return canvas
+
+    def edges(ground: int) -> int:
+        pixels = np.asarray(on(ground, sample, "L"))
+        return int(np.count_nonzero(cv2.morphologyEx(pixels, cv2.MORPH_GRADIENT, np.ones((3, 3))) > 70))
+
+    return on(max(((255, 1.0), (0, 0.95), (128, 0.92)), key=lambda pair: edges(pair[0]) * pair[1])[0], image, "RGB")

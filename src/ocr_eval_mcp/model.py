@@ -1,0 +1,191 @@
+"""The vocabulary that every engine and stage shares."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+LOW_CONFIDENCE = 0.6
+# Longer runs are cut into joined words, so that any page can be sent a word at a time.
+LONGEST_WORD = 500
+
+
+class Box(NamedTuple):
+    x0: float
+    y0: float
+    x1: float
+    y1: float
+
+    @property
+    def width(self) -> float:
+        return self.x1 - self.x0
+
+    @property
+    def height(self) -> float:
+        return self.y1 - self.y0
+
+    @property
+    def mid_x(self) -> float:
+        return (self.x0 + self.x1) / 2
+
+    @property
+    def mid_y(self) -> float:
+        return (self.y0 + self.y1) / 2
+
+    def x_overlap(self, other: Box) -> float:
+        return min(self.x1, other.x1) - max(self.x0, other.x0)
+
+    def y_overlap(self, other: Box) -> float:
+        return min(self.y1, other.y1) - max(self.y0, other.y0)
+
+    def grown(self, margin: float) -> Box:
+        return Box(self.x0 - margin, self.y0 - margin, self.x1 + margin, self.y1 + margin)
+
+    def holds_middle_of(self, other: Box) -> bool:
+        return self.x0 <= other.mid_x <= self.x1 and self.y0 <= other.mid_y <= self.y1
+
+
+def enclosing(boxes: Iterable[Box | None]) -> Box | None:
+    known = [box for box in boxes if box]
+    if not known:
+        return None
+    x0, y0, x1, y1 = zip(*known, strict=True)
+    return Box(min(x0), min(y0), max(x1), max(y1))
+
+
+class Affine(NamedTuple):
+    """Maps (x, y) to (xx * x + xy * y + dx, yx * x + yy * y + dy)."""
+
+    xx: float = 1.0
+    xy: float = 0.0
+    dx: float = 0.0
+    yx: float = 0.0
+    yy: float = 1.0
+    dy: float = 0.0
+
+    def point(self, x: float, y: float) -> tuple[float, float]:
+        return self.xx * x + self.xy * y + self.dx, self.yx * x + self.yy * y + self.dy
+
+    def corners(self, box: Box) -> list[tuple[float, float]]:
+        x0, y0, x1, y1 = box
+        return [self.point(x0, y0), self.point(x1, y0), self.point(x1, y1), self.point(x0, y1)]
+
+    def box(self, box: Box) -> Box:
+        xs, ys = zip(*self.corners(box), strict=True)
+        return Box(min(xs), min(ys), max(xs), max(ys))
+
+    def then(self, after: Affine) -> Affine:
+        dx, dy = after.point(self.dx, self.dy)
+        xx, xy = after.xx * self.xx + after.xy * self.yx, after.xx * self.xy + after.xy * self.yy
+        yx, yy = after.yx * self.xx + after.yy * self.yx, after.yx * self.xy + after.yy * self.yy
+        return Affine(xx, xy, dx, yx, yy, dy)
+
+    def inverse(self) -> Affine:
+        area = self.xx * self.yy - self.xy * self.yx
+        turn = Affine(self.yy / area, -self.xy / area, 0, -self.yx / area, self.xx / area, 0)
+        return Affine(dx=-self.dx, dy=-self.dy).then(turn)
+
+
+@dataclass(frozen=True, slots=True)
+class Word:
+    text: str
+    box: Box | None = None
+    confidence: float | None = None
+    # No space stands before it, as in Chinese.
+    joined: bool = False
+    alternatives: tuple[str, ...] = ()
+    # The recogniser's scores under this word, packed by `analysis.lattice`.
+    lattice: str = ""
+
+
+def spell(words: Iterable[Word]) -> str:
+    return "".join(word.text if word.joined else " " + word.text for word in words).lstrip(" ")
+
+
+def mean_confidence(words: Iterable[Word]) -> float | None:
+    """Weighted by length, so that a speck counts for less than a word."""
+    rated = [(word.confidence, len(word.text)) for word in words if word.confidence is not None]
+    return sum(value * size for value, size in rated) / sum(size for _, size in rated) if rated else None
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    words: tuple[Word, ...]
+    starts_paragraph: bool = False
+
+    @classmethod
+    def of_text(cls, text: str, starts_paragraph: bool = False) -> Line:
+        words = (
+            Word(word[at : at + LONGEST_WORD], joined=at > 0)
+            for word in text.split()
+            for at in range(0, len(word), LONGEST_WORD)
+        )
+        return cls(tuple(words), starts_paragraph)
+
+    @property
+    def text(self) -> str:
+        return spell(self.words)
+
+    @property
+    def box(self) -> Box | None:
+        return enclosing(word.box for word in self.words)
+
+    @property
+    def confidence(self) -> float | None:
+        return mean_confidence(self.words)
+
+    @property
+    def separator(self) -> str:
+        """What stands between this line and the one before it."""
+        return "\n\n" if self.starts_paragraph else "\n"
+
+
+def text_of(lines: Iterable[Line]) -> str:
+    return "".join(line.separator + line.text for line in lines).lstrip("\n")
+
+
+@dataclass(frozen=True, slots=True)
+class Dispute:
+    """A place where engines read differently. `risk` is the chance that `chosen` is wrong."""
+
+    box: Box | None
+    chosen: str
+    readings: dict[str, str]
+    risk: float
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    """One engine's reading. Its boxes lie on the upright, level page; `shown` puts them where a viewer sees them."""
+
+    engine: str
+    width: int
+    height: int
+    lines: tuple[Line, ...] = ()
+    to_shown: Affine = field(default_factory=Affine)
+    rotation: int = 0
+    source: Literal["ocr", "text_layer"] = "ocr"
+    engines_used: tuple[str, ...] = ()
+    lang: str = ""
+    # The engine met print that it has no letters for.
+    unread_script: bool = False
+    dpi: float | None = None
+    applied: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    disputes: tuple[Dispute, ...] = ()
+    elapsed_s: float = 0.0
+
+    @property
+    def text(self) -> str:
+        return text_of(self.lines)
+
+    @property
+    def words(self) -> Iterator[Word]:
+        return (word for line in self.lines for word in line.words)
+
+    def shown(self, box: Box | None) -> list[int] | None:
+        if box is None:
+            return None
+        limits = (self.width, self.height) * 2
+        return [min(max(round(edge), 0), limit) for edge, limit in zip(self.to_shown.box(box), limits, strict=True)]

@@ -1,0 +1,173 @@
+"""One page through the whole pipeline. This is what a worker is asked to do."""
+
+from __future__ import annotations
+
+import time
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+
+from ocr_eval_mcp.analysis.estimate import judge
+from ocr_eval_mcp.analysis.order import in_reading_order
+from ocr_eval_mcp.analysis.verdict import Verdict
+from ocr_eval_mcp.engines.protocol import Canvas
+from ocr_eval_mcp.engines.registry import Spec
+from ocr_eval_mcp.errors import OcrError, Problem, problem_of
+from ocr_eval_mcp.files import Source
+from ocr_eval_mcp.imaging import decode
+from ocr_eval_mcp.imaging.sheet import Sheet, Strip
+from ocr_eval_mcp.model import LOW_CONFIDENCE, Line, Page, mean_confidence
+from ocr_eval_mcp.reading.intake import Intake, has_print, take_in
+from ocr_eval_mcp.reading.language import Languages, page_languages
+from ocr_eval_mcp.reading.orders import Bench, Options, PageRef
+from ocr_eval_mcp.reading.script import Script, ScriptFinder, doubtful_strips
+
+POOR_PAGE = 0.75
+RETAKE = "Scan it again or retake the photo: flat, sharp and in even light. preprocess=true may help."
+
+
+def load_sheet(ref: PageRef, options: Options, grey: bool = True) -> Sheet:
+    if not ref.is_pdf:
+        return decode.load_sheet(ref.source, ref.number, grey)
+    from ocr_eval_mcp.imaging import pdf
+
+    page = pdf.load_page(pdf.open_shared(ref.source, options.password), ref.number)
+    return pdf.load_sheet(page, options.dpi, grey)
+
+
+@lru_cache(maxsize=1)
+def _verified_glyphs(source: Source) -> set[tuple[str, str]]:
+    return set()
+
+
+def read_layer(bench: Bench, ref: PageRef, options: Options) -> Page | None:
+    """The PDF page's text layer, if it can be trusted."""
+    from ocr_eval_mcp.imaging import pdf
+    from ocr_eval_mcp.reading.text_layer import read_text_layer
+
+    started = time.perf_counter()
+    page = pdf.load_page(pdf.open_shared(ref.source, options.password), ref.number)
+    layer = read_text_layer(page, options.dpi, _verified_glyphs(ref.source))
+    ref.source.require_unchanged()
+    return layer and replace(layer, elapsed_s=time.perf_counter() - started)
+
+
+def read_page(
+    bench: Bench, ref: PageRef, options: Options, specs: Sequence[Spec], tesseract: Spec
+) -> list[Page | Problem]:
+    """Each engine's reading. They share one intake, whose time counts for each of them."""
+    job = _Job(bench, ref, options, tesseract)
+    started = time.perf_counter()
+    if not all(spec.untouched for spec in specs):
+        _ = job.intake
+    shared = time.perf_counter() - started
+    readings: list[Page | Problem] = []
+    for spec in specs:
+        started = time.perf_counter() - (0 if spec.untouched else shared)
+        try:
+            readings.append(replace(job.read(spec), elapsed_s=time.perf_counter() - started))
+        except (OcrError, OSError, MemoryError) as error:
+            readings.append(problem_of(error))
+    ref.source.require_unchanged()
+    return readings
+
+
+@dataclass
+class _Job:
+    bench: Bench
+    ref: PageRef
+    options: Options
+    tesseract: Spec
+
+    def __post_init__(self) -> None:
+        self.scripts = ScriptFinder(self.tesseract, self.bench.scratch, self.options.languages)
+        self._examined: dict[tuple[Strip, ...], Script] = {}
+
+    @cached_property
+    def intake(self) -> Intake:
+        return take_in(load_sheet(self.ref, self.options), self.options.preprocess, self.bench.threads, self.scripts)
+
+    def read(self, spec: Spec) -> Page:
+        if spec.untouched:
+            sheet = load_sheet(self.ref, self.options, grey=False)
+            canvas = Canvas(sheet.pixels, None, self.options.languages, self.bench.threads, self.bench.scratch)
+            return _page(spec, sheet, tuple(line for line in _run(spec, canvas) if line.words), canvas.languages, [])
+        languages = self._languages(spec, self.intake.script)
+        lines = self._read_in(spec, languages)
+        if not languages.script.name and (script := self._script_among(lines)).examined:
+            first, languages = languages, self._languages(spec, script)
+            if languages.within(spec) != first.within(spec):
+                lines = self._read_in(spec, languages)
+        warnings = languages.warnings(spec, self.tesseract)
+        page = _page(spec, self.intake.sheet, in_reading_order(lines), languages.codes, warnings)
+        return replace(page, unread_script=languages.beyond_rapidocr and bool(spec.probe.lacks(languages.codes[:1])))
+
+    def _languages(self, spec: Spec, script: Script) -> Languages:
+        # RapidOCR is about to read every line anyway.
+        whole_page = spec.family == "rapidocr" or script.examined
+        return page_languages(self.options.languages, self.intake.found, script, whole_page)
+
+    def _read_in(self, spec: Spec, languages: Languages) -> Sequence[Line]:
+        sheet, found = self.intake.sheet, self.intake.found
+        return _run(spec, Canvas(sheet.pixels, found, languages.within(spec), self.bench.threads, self.bench.scratch))
+
+    def _script_among(self, lines: Sequence[Line]) -> Script:
+        """Looks for another script where the engine was unsure or read little, since intake saw only a few lines."""
+        found = self.intake.found
+        suspects = [strip for strip in found.strips if found.has_read(strip) or not _is_well_read(strip, lines)]
+        doubtful = tuple(doubtful_strips(found, suspects))
+        if doubtful and doubtful not in self._examined:
+            self._examined[doubtful] = self.scripts.identify(found, doubtful)
+        return self._examined.get(doubtful, Script())
+
+
+def _is_well_read(strip: Strip, lines: Sequence[Line]) -> bool:
+    area = strip.box()
+    near = [line for line in lines if (first := line.words[0].box) and area.holds_middle_of(first)]
+    return strip.aspect < 3 or (mean_confidence(word for line in near for word in line.words) or 0) > LOW_CONFIDENCE
+
+
+def _run(spec: Spec, canvas: Canvas) -> list[Line]:
+    try:
+        return [line for line in spec.engine().read(canvas) if line.words]
+    except (OcrError, OSError, MemoryError):
+        raise
+    # A plug-in can fail in any way.
+    except Exception as error:
+        message = f"The engine {spec.name} failed: {type(error).__name__}: {error}"
+        raise OcrError("engine_failed", message, "Check its profile, or use another engine.") from None
+
+
+def _page(spec: Spec, sheet: Sheet, lines: tuple[Line, ...], languages: Sequence[str], warnings: list[str]) -> Page:
+    confidence = mean_confidence(word for line in lines for word in line.words)
+    if not lines and has_print(sheet):
+        warnings = [*warnings, f"The page has ink on it, but no text was read. {RETAKE}"]
+    elif confidence is not None and confidence < POOR_PAGE and not warnings:
+        warnings = [f"This page reads poorly, so expect many errors. {RETAKE}"]
+    return Page(
+        spec.name,
+        sheet.width,
+        sheet.height,
+        lines,
+        sheet.to_shown,
+        sheet.rotation,
+        engines_used=(spec.name,),
+        lang="+".join(languages),
+        dpi=sheet.dpi,
+        applied=sheet.applied,
+        warnings=(*sheet.warnings, *warnings),
+    )
+
+
+def judge_page(bench: Bench, pages: Sequence[Page], families: dict[str, str]) -> Verdict:
+    started = time.perf_counter()
+    verdict = judge(pages, families)
+    seconds = time.perf_counter() - started + sum(page.elapsed_s for page in pages)
+    return replace(verdict, fused=replace(verdict.fused, elapsed_s=seconds))
+
+
+def count_pdf_pages(bench: Bench, source: Source, password: str) -> tuple[int, bool]:
+    from ocr_eval_mcp.imaging import pdf
+
+    return pdf.count_pages(source, password)

@@ -1,0 +1,1 @@
+"""Workers, the page cache and cursors."""

@@ -1,0 +1,167 @@
+"""One call's share of the host: its guard, its budgets, and its turn in the pool."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import math
+import time
+from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Awaitable, Callable
+from contextvars import ContextVar
+from functools import cached_property
+from types import TracebackType
+from typing import Any, Self, TypeVar
+
+from ocr_eval_mcp import limits
+from ocr_eval_mcp.engines.registry import Registry
+from ocr_eval_mcp.errors import Problem, problem_of
+from ocr_eval_mcp.guard import Guard
+from ocr_eval_mcp.runtime.host import Host
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+Progress = Callable[[int, int | None], Awaitable[None]]
+
+# Items under way for each worker, so that one slow page does not leave the others idle.
+LOOKAHEAD = 4
+# However small the budget, each call gets this long to start its first item.
+GRACE_SECONDS = 0.25
+
+# The jobs that the current item has claimed. They are held until the item has been delivered.
+_item_keys: ContextVar[list[str] | None] = ContextVar("item_keys", default=None)
+
+
+class OutOfTime(Exception):
+    """The call has to answer now, with a cursor."""
+
+
+class Call:
+    """Use it as a context. A bounded call has the time and size budgets of an MCP reply."""
+
+    def __init__(self, host: Host, guard: Guard, bounded: bool = True, progress: Progress | None = None) -> None:
+        self.host, self.guard, self.settings = host, guard, host.settings
+        self.started = time.monotonic()
+        seconds = host.settings.call_seconds
+        self.deadline = self.started + seconds - min(2.0, seconds / 10) if bounded else math.inf
+        self.chars = limits.REPLY_CHARS if bounded else math.inf
+        # Whether this call continues an earlier one, has one page only, or has met a password.
+        self.resumed = self.single_page = self.saw_secret = False
+        self._progress, self._reported = progress, -1
+        self._turn = asyncio.Lock()
+        self._claimed: set[str] = set()
+        self._graced = False
+
+    @cached_property
+    def registry(self) -> Registry:
+        return Registry(self.settings)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, error: object, trace: TracebackType | None) -> None:
+        for key in self._claimed:
+            self.host.release(key, self, hold=kind is None)
+        self.host.drop_old_jobs()
+
+    async def report(self, done: int, total: int | None) -> None:
+        if self._progress and done > self._reported:
+            self._reported = done
+            await self._progress(done, total)
+
+    async def work(self, key: str, target: str, *arguments: Any, keep: Callable[[Any], None] | None = None) -> Any:
+        """Runs `target` in a worker, or joins the job that has this key. `keep` sees the result even if nobody waits."""
+        job = self.host.jobs.get(key)
+        # A finished job may be a failure, which only the call that it was held for should see.
+        if job is None or (job.task.done() and not job.claims and not self.resumed):
+            # With one request of each call in the queue at a time, calls take turns.
+            async with self._turn:
+                await self.host.wait_for_slot()
+            job = self.host.jobs.get(key)
+            if job and not job.task.done():
+                self.host.give_slot_back()
+            else:
+                job = self.host.launch(key, target, arguments, self.single_page, keep)
+        job.claims.add(self)
+        self._claimed.add(key)
+        if (keys := _item_keys.get()) is not None:
+            keys.append(key)
+        return await asyncio.shield(job.task)
+
+    async def in_time(self, work: Awaitable[Result]) -> Result:
+        """Raises OutOfTime at the deadline. Jobs already in a worker go on."""
+        if not self._graced:
+            self._graced, self.deadline = True, max(self.deadline, time.monotonic() + GRACE_SECONDS)
+        left = self.deadline - time.monotonic()
+        try:
+            async with asyncio.timeout(left if left < math.inf else None):
+                return await work
+        except TimeoutError:
+            raise OutOfTime from None
+
+    @contextlib.asynccontextmanager
+    async def in_order(
+        self, items: AsyncIterable[Item], work: Callable[[Item], Awaitable[Result]]
+    ) -> AsyncIterator[AsyncIterator[tuple[Item, Result | Problem]]]:
+        """Works on several items at once and gives their results in order, until OutOfTime."""
+        results = self._in_order(items, work)
+        try:
+            yield results
+        finally:
+            await results.aclose()
+
+    async def _in_order(
+        self, items: AsyncIterable[Item], work: Callable[[Item], Awaitable[Result]]
+    ) -> AsyncGenerator[tuple[Item, Result | Problem]]:
+        queue: asyncio.Queue[tuple[Item, list[str], asyncio.Task[Result | Problem]] | Exception | None] = (
+            asyncio.Queue()
+        )
+        tasks: set[asyncio.Task[Any]] = set()
+        delivered = asyncio.Event()
+
+        async def attempt(item: Item, keys: list[str]) -> Result | Problem:
+            _item_keys.set(keys)
+            try:
+                return await work(item)
+            except Exception as error:
+                return problem_of(error)
+
+        async def feed() -> None:
+            try:
+                async for item in items:
+                    keys: list[str] = []
+                    task = asyncio.create_task(attempt(item, keys))
+                    tasks.add(task)
+                    queue.put_nowait((item, keys, task))
+                    while len(tasks) >= LOOKAHEAD * self.host.pool.size:
+                        delivered.clear()
+                        await delivered.wait()
+                queue.put_nowait(None)
+            except Exception as error:
+                queue.put_nowait(error)
+
+        feeder = asyncio.create_task(feed())
+        try:
+            while (entry := await self.in_time(queue.get())) is not None:
+                if isinstance(entry, Exception):
+                    raise entry
+                item, keys, task = entry
+                yield item, await self.in_time(task)
+                tasks.discard(task)
+                delivered.set()
+                for key in keys:
+                    self._finish(key)
+                if time.monotonic() > self.deadline and not (feeder.done() and not tasks):
+                    raise OutOfTime
+        finally:
+            for pending in (feeder, *tasks):
+                pending.cancel()
+
+    def _finish(self, key: str) -> None:
+        self._claimed.discard(key)
+        self.host.release(key, self)
+
+    async def work_once(self, key: str, target: str, *arguments: Any, keep: Callable[[Any], None] | None = None) -> Any:
+        """As `work`, for a job that belongs to no item and so need not be held once it has answered."""
+        result = await self.work(key, target, *arguments, keep=keep)
+        self._finish(key)
+        return result

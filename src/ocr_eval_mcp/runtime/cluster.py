@@ -1,0 +1,121 @@
+"""The same jobs on Dask workers, which need no shared disk."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import threading
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+from ocr_eval_mcp import __version__
+from ocr_eval_mcp.engines.registry import Spec
+from ocr_eval_mcp.errors import OcrError
+from ocr_eval_mcp.files import Source
+from ocr_eval_mcp.reading.orders import Bench, PageRef
+from ocr_eval_mcp.runtime import worker
+from ocr_eval_mcp.runtime.pool import crashed, too_slow
+
+CONNECT_SECONDS = 10
+# A larger file travels only when the worker says that it does not have it yet.
+SMALL_FILE = 1 << 20
+KEPT_FILES = 2
+
+_files: dict[Source, Source] = {}
+# PyMuPDF is not thread-safe, and a Dask worker may have been started with several threads.
+_one_at_a_time = threading.Lock()
+
+
+class FileNeeded:
+    """A worker's answer when it lacks the job's file."""
+
+
+def _with_sources(arguments: tuple[Any, ...], change: Callable[[Source], Source]) -> tuple[Any, ...]:
+    def changed(value: Any) -> Any:
+        if isinstance(value, PageRef):
+            return replace(value, source=change(value.source))
+        return change(value) if isinstance(value, Source) else value
+
+    return tuple(map(changed, arguments))
+
+
+def _remembered(source: Source) -> Source:
+    if source.data is None:
+        return _files[source]
+    if source.size > SMALL_FILE:
+        _files[source] = source
+        while len(_files) > KEPT_FILES:
+            del _files[next(iter(_files))]
+    return source
+
+
+def _perform(version: str, target: str, arguments: tuple[Any, ...]) -> Any:
+    with _one_at_a_time:
+        worker.hold_to_one_thread()
+        specs = [spec for value in arguments if isinstance(value, list) for spec in value if isinstance(spec, Spec)]
+        if version != __version__ or any(spec.engine().probe().version != spec.probe.version for spec in specs):
+            message = "A cluster worker's ocr-eval-mcp or engines differ from the server's."
+            raise OcrError("engine_not_available", message, "Install the same versions on every machine.")
+        try:
+            arguments = _with_sources(arguments, _remembered)
+        except KeyError:
+            return FileNeeded()
+        return worker.perform(target, Bench(1, Path(worker.scratch_prefix())), arguments)
+
+
+class ClusterPool:
+    def __init__(self, address: str, seconds: float) -> None:
+        self.size, self._address, self._seconds = 1, address, seconds
+        self._client: Any = None
+
+    async def start(self) -> None:
+        try:
+            from distributed import Client
+        except ImportError:
+            hint = 'Install the cluster extra (pip install ".[cluster]"), or unset OCR_MCP_DASK_SCHEDULER.'
+            raise OcrError("engine_not_available", "Dask is not installed.", hint) from None
+        try:
+            if self._client is None or self._client.status != "running":
+                self._client = await Client(
+                    self._address, asynchronous=True, timeout=CONNECT_SECONDS, set_as_default=False
+                )
+            await self._client.wait_for_workers(1, timeout=CONNECT_SECONDS)
+            self.size = max(self.size, len(await self._client.nthreads()))
+        except (OSError, ValueError):
+            hint = "Start the scheduler and its workers, or unset OCR_MCP_DASK_SCHEDULER."
+            raise OcrError("engine_not_available", f"No Dask worker answers at {self._address}.", hint, True) from None
+
+    async def run(self, target: str, arguments: tuple[Any, ...], threads: int) -> Any:
+        result = await self._submit(target, arguments, SMALL_FILE)
+        return await self._submit(target, arguments, float("inf")) if isinstance(result, FileNeeded) else result
+
+    async def _submit(self, target: str, arguments: tuple[Any, ...], carry_up_to: float) -> Any:
+        from distributed import KilledWorker
+        from distributed.client import FutureCancelledError
+
+        def loaded(source: Source) -> Source:
+            return replace(source, data=source.read()) if source.size <= carry_up_to else source
+
+        carried = await asyncio.to_thread(_with_sources, arguments, loaded)
+        # A partial keeps Dask from taking the arguments apart.
+        future = self._client.submit(partial(_perform, __version__, target, carried), key=f"page-{uuid4()}")
+        try:
+            return await asyncio.wait_for(future.result(), self._seconds)
+        except (KilledWorker, FutureCancelledError):
+            raise crashed() from None
+        except TimeoutError:
+            busy = [address for address, keys in (await self._client.processing()).items() if future.key in keys]
+            await future.cancel()
+            with contextlib.suppress(OSError, ValueError):
+                await self._client.restart_workers(busy, raise_for_error=False)
+            raise too_slow(self._seconds) from None
+        finally:
+            future.release()
+
+    async def close(self) -> None:
+        if self._client:
+            await self._client.close()

@@ -1,0 +1,122 @@
+"""What lives as long as the server: the pool, the cache, and the jobs that outlast a call."""
+
+from __future__ import annotations
+
+import asyncio
+import hashlib
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from ocr_eval_mcp import __version__
+from ocr_eval_mcp.runtime.cache import Cache
+from ocr_eval_mcp.runtime.pool import LocalPool, Pool
+from ocr_eval_mcp.settings import Settings
+
+UNCLAIMED_JOBS = 128
+KEPT_NOTES = 256
+
+
+def key_of(group: str, *parts: object) -> str:
+    return f"{group}-{hashlib.sha256(ascii((__version__, *parts)).encode()).hexdigest()[:32]}"
+
+
+@dataclass(eq=False)
+class Job:
+    task: asyncio.Task[Any]
+    claims: set[object] = field(default_factory=set)
+
+
+class Host:
+    def __init__(self, settings: Settings, transport: str = "stdio") -> None:
+        self.settings, self.transport = settings, transport
+        self.started = time.monotonic()
+        self.cache = Cache(settings.cache_dir, settings.cache_mb)
+        self.pool: Pool = LocalPool(settings.workers, settings.page_seconds)
+        if settings.dask_scheduler:
+            from ocr_eval_mcp.runtime.cluster import ClusterPool
+
+            self.pool = ClusterPool(settings.dask_scheduler, settings.page_seconds)
+        self.jobs: dict[str, Job] = {}
+        self._notes: dict[str, bytes] = {}
+        self._slots = asyncio.Semaphore(0)
+        self._slot_count = self._running = 0
+        self._starting = asyncio.Lock()
+
+    async def wait_for_slot(self) -> None:
+        """First come, first served."""
+        if not self._running:
+            async with self._starting:
+                await self.pool.start()
+        while self._slot_count < self.pool.size:
+            self._slot_count += 1
+            self._slots.release()
+        await self._slots.acquire()
+
+    def give_slot_back(self) -> None:
+        self._slots.release()
+
+    def launch(
+        self, key: str, target: str, arguments: tuple[Any, ...], wide: bool, keep: Callable[[Any], None] | None
+    ) -> Job:
+        """Starts a job in a slot that the caller holds. A wide one may use every idle core."""
+        threads = self.pool.size - self._running if wide else 1
+        self._running += 1
+        freed = False
+
+        def free(_: object = None) -> None:
+            nonlocal freed
+            if not freed:
+                freed = True
+                self._running -= 1
+                self._slots.release()
+
+        async def run() -> Any:
+            result = await self.pool.run(target, arguments, threads)
+            free()
+            if keep:
+                await asyncio.to_thread(keep, result)
+            return result
+
+        job = self.jobs[key] = Job(asyncio.create_task(run()))
+        job.task.add_done_callback(free)
+        # A failure that nobody collects is no news.
+        job.task.add_done_callback(lambda task: task.cancelled() or task.exception())
+        return job
+
+    def release(self, key: str, claim: object, hold: bool = False) -> None:
+        """Ends a claim. A job that nobody else wants is stopped and dropped, unless it is held for a later call."""
+        if job := self.jobs.get(key):
+            job.claims.discard(claim)
+            if not job.claims and not hold:
+                del self.jobs[key]
+                job.task.cancel()
+
+    def drop_old_jobs(self) -> None:
+        unclaimed = [key for key, job in self.jobs.items() if not job.claims and job.task.done()]
+        for key in unclaimed[: -max(UNCLAIMED_JOBS, 16 * self.pool.size)]:
+            del self.jobs[key]
+
+    def note(self, key: str, data: bytes, on_disk: bool) -> None:
+        """Keeps what a later call will need: in memory, and on disk so that it survives a restart."""
+        self._notes[key] = data
+        while len(self._notes) > KEPT_NOTES:
+            del self._notes[next(iter(self._notes))]
+        if on_disk:
+            self.cache.put(key, data)
+
+    def recall(self, key: str) -> bytes | None:
+        return self._notes.get(key) or self.cache.get(key)
+
+    def forget(self, group: str) -> None:
+        self._notes = {key: data for key, data in self._notes.items() if not key.startswith(group)}
+        self.jobs = {key: job for key, job in self.jobs.items() if job.claims or not key.startswith(group)}
+        self.cache.forget(group)
+
+    async def close(self) -> None:
+        tasks = [job.task for job in self.jobs.values()]
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+        await self.pool.close()

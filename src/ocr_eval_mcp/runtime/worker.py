@@ -1,0 +1,91 @@
+"""The inside of a worker process, and the janitor that outlives a killed server just long enough to clean up."""
+
+from __future__ import annotations
+
+import contextlib
+import multiprocessing
+import os
+import pkgutil
+import shutil
+import signal
+import sys
+import tempfile
+from collections.abc import Iterator
+from multiprocessing.connection import Connection, wait
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from ocr_eval_mcp.engines.process import kill_marked
+from ocr_eval_mcp.errors import OcrError, problem_of
+from ocr_eval_mcp.reading.orders import Bench
+
+
+def hold_to_one_thread() -> None:
+    """The pool owns all parallelism. This must run before NumPy or OpenCV loads."""
+    for name in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
+        os.environ[name] = "1"
+
+
+def _leave_the_protocol_streams() -> None:
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+
+def start(janitor: Connection) -> None:
+    janitor.send(os.getpid())
+    _leave_the_protocol_streams()
+    hold_to_one_thread()
+    # The pool's own handler would have to wait for native code to return.
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+
+
+@contextlib.contextmanager
+def _scratch(folder: Path) -> Iterator[None]:
+    # Most jobs never use it, so a full disk need not stop them.
+    with contextlib.suppress(OSError):
+        folder.mkdir(0o700)
+    try:
+        yield
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def perform(target: str, bench: Bench, arguments: tuple[Any, ...]) -> Any:
+    """Jobs are named, not imported, so that the server never loads what they need."""
+    try:
+        with _scratch(bench.scratch):
+            return pkgutil.resolve_name(f"ocr_eval_mcp.{target}")(bench, *arguments)
+    except Exception as error:
+        raise OcrError.of(problem_of(error)) from None
+
+
+def sweep(prefix: str) -> None:
+    """Removes the programs and folders of the jobs whose scratch paths start with `prefix`."""
+    kill_marked(prefix)
+    for folder in Path(prefix).parent.glob(Path(prefix).name + "*"):
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def scratch_prefix() -> str:
+    return str(Path(tempfile.gettempdir()) / f"ocr-eval-mcp-{os.urandom(8).hex()}")
+
+
+def janitor(news: Connection, prefix: str) -> None:
+    """A process of its own, since a worker that is stuck in native code cannot notice that the server has gone."""
+    _leave_the_protocol_streams()
+    if sys.platform != "win32":
+        os.setsid()
+    server = multiprocessing.parent_process()
+    assert server
+    workers: list[psutil.Process] = []
+    with contextlib.suppress(EOFError):
+        while news in wait([news, server.sentinel]):
+            with contextlib.suppress(psutil.Error):
+                workers.append(psutil.Process(news.recv()))
+    for worker in workers:
+        with contextlib.suppress(psutil.Error):
+            worker.kill()
+    sweep(prefix)

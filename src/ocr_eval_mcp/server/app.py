@@ -1,0 +1,109 @@
+"""The MCP server: tools listed, called, and answered in one form."""
+
+from __future__ import annotations
+
+import base64
+import json
+import logging
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import asdict
+from functools import cache
+from typing import Any
+
+import mcp_types as types
+from mcp.server import Server, ServerRequestContext
+from mcp.server.stdio import stdio_server
+from pydantic import BaseModel
+
+from ocr_eval_mcp import __version__
+from ocr_eval_mcp.errors import OcrError, problem_of
+from ocr_eval_mcp.guard import Guard, default_roots
+from ocr_eval_mcp.runtime.call import Call
+from ocr_eval_mcp.runtime.host import Host
+from ocr_eval_mcp.server.schema import input_schema, output_schema, parse_arguments
+from ocr_eval_mcp.server.tools import INSTRUCTIONS, Tool, tools_for
+from ocr_eval_mcp.services.pictures import Illustrated
+from ocr_eval_mcp.settings import Settings
+
+log = logging.getLogger(__name__)
+
+
+@cache
+def describe(tool: Tool) -> types.Tool:
+    return types.Tool(
+        name=tool.name,
+        title=tool.title,
+        description=tool.description,
+        input_schema=input_schema(tool.request),
+        # Some clients drop pictures that come with structured content.
+        output_schema=None if issubclass(tool.result, Illustrated) else output_schema(tool.result),
+        annotations=types.ToolAnnotations(
+            read_only_hint=not tool.writes, destructive_hint=tool.replaces, idempotent_hint=True, open_world_hint=False
+        ),
+    )
+
+
+def _answer(result: BaseModel) -> types.CallToolResult:
+    text = result.model_dump_json()
+    content: list[types.ContentBlock] = [types.TextContent(text=text)]
+    if not isinstance(result, Illustrated):
+        return types.CallToolResult(content=content, structured_content=json.loads(text))
+    for picture in result.pictures:
+        kind = "image/png" if picture.startswith(b"\x89PNG") else "image/jpeg"
+        content.append(types.ImageContent(data=base64.b64encode(picture).decode(), mime_type=kind))
+    return types.CallToolResult(content=content)
+
+
+def build_server(settings: Settings, transport: str) -> Server[Host]:
+    tools = tools_for(settings.toolsets)
+    guard = Guard(settings.allowed_dirs or default_roots())
+
+    @asynccontextmanager
+    async def lifespan(_: Server[Host]) -> AsyncIterator[Host]:
+        host = Host(settings, transport)
+        try:
+            yield host
+        finally:
+            await host.close()
+
+    async def list_tools(context: ServerRequestContext[Host], params: Any) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=list(map(describe, tools.values())))
+
+    async def call_tool(
+        context: ServerRequestContext[Host], params: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        started, outcome = time.monotonic(), "cancelled"
+        try:
+            tool = tools.get(params.name)
+            if tool is None:
+                hint = f"The tools are {', '.join(tools)}. OCR_MCP_TOOLSETS adds export, edit, routines or optical."
+                raise OcrError("invalid_argument", f"There is no tool named '{params.name}'.", hint)
+            request = parse_arguments(tool.request, params.arguments or {})
+            with Call(context.lifespan_context, guard, progress=context.session.report_progress) as call:
+                answer = _answer(await tool.service(call, request))
+            outcome = "ok"
+            return answer
+        except Exception as error:
+            problem = problem_of(error)
+            outcome = problem.code
+            text = json.dumps({"error": asdict(problem)}, ensure_ascii=False, separators=(",", ":"))
+            return types.CallToolResult(content=[types.TextContent(text=text)], is_error=True)
+        finally:
+            log.info("%.40s: %s in %.2f s", params.name, outcome, time.monotonic() - started)
+
+    return Server(
+        "ocr-eval-mcp",
+        version=__version__,
+        instructions=INSTRUCTIONS,
+        lifespan=lifespan,
+        on_list_tools=list_tools,
+        on_call_tool=call_tool,
+    )
+
+
+async def serve_stdio(settings: Settings) -> None:
+    server = build_server(settings, "stdio")
+    async with stdio_server() as (incoming, outgoing):
+        await server.run(incoming, outgoing, server.create_initialization_options())

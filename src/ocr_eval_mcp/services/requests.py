@@ -1,0 +1,60 @@
+"""Arguments that several tools share, defined once."""
+
+from __future__ import annotations
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+Detail = Annotated[
+    Literal["summary", "text", "lines", "words"],
+    Field(description="summary: figures only. text: the text. lines: adds lines with boxes. words: adds their words."),
+]
+Cursor = Annotated[str, Field(description="next_cursor of the last reply, with all other arguments unchanged.")]
+Paths = Annotated[list[str], Field(description="Files and folders. Folders are searched recursively.")]
+Glob = Annotated[str, Field(description="A pattern such as /scans/**/*.pdf, instead of paths or beside them.")]
+Find = Annotated[
+    str,
+    Field(
+        max_length=500,
+        description="Return only lines with these words, and their neighbours. Case and small OCR errors are "
+        "tolerated. Put | between alternatives.",
+    ),
+]
+EngineName = Annotated[
+    str,
+    Field(
+        description="auto, rapidocr, tesseract, finereader, consensus (all fused: slower, fewest errors) or a name from list_engines."
+    ),
+]
+Pages = Annotated[str, Field(max_length=10_000, description="all, or page numbers from 1, such as 1-3,5,9-")]
+
+
+class Request(BaseModel):
+    # Models often write a page number without its quotes.
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False, defer_build=True)
+
+
+class PictureArguments(Request):
+    dpi: int = Field(300, ge=36, le=1200, description="The resolution at which PDF pages are rendered.")
+    password: str = Field("", repr=False, description="For an encrypted PDF.")
+
+
+class OcrArguments(PictureArguments):
+    lang: str = Field("auto", max_length=200, description="auto, or ISO 639-1 codes joined by +, such as de+en.")
+    preprocess: bool = Field(
+        False, description="Denoise, even out the lighting and deskew first. For grainy or shadowed pages."
+    )
+    cursor: Cursor = ""
+
+
+class OnePageArguments(OcrArguments):
+    engine: EngineName = "auto"
+    text_layer: Literal["auto", "never"] = Field(
+        "auto",
+        description="auto: use a PDF's own text where it is verified to be what the page shows. never: always OCR.",
+    )
+
+
+class ReadingArguments(OnePageArguments):
+    pages: Pages = "all"
