@@ -14,7 +14,6 @@ from pathlib import Path
 from statistics import mean, median
 
 import numpy as np
-from scipy.optimize import minimize
 from scipy.stats import spearmanr
 from sklearn.linear_model import LogisticRegression, QuantileRegressor
 

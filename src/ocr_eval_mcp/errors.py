@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import errno
+import json
 import logging
 import traceback
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
@@ -59,6 +60,10 @@ class OcrError(Exception):
     @classmethod
     def of(cls, problem: Problem) -> OcrError:
         return cls(problem.code, problem.message, problem.hint, problem.retryable)
+
+
+def error_json(problem: Problem) -> str:
+    return json.dumps({"error": asdict(problem)}, ensure_ascii=False, separators=(",", ":"))
 
 
 def describe_faults(error: ValidationError) -> str:

@@ -9,7 +9,7 @@ import secrets
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 from ocr_eval_mcp import limits
 from ocr_eval_mcp.errors import OcrError
@@ -63,7 +63,7 @@ class Source:
 @lru_cache(maxsize=4096)
 def digest(source: Source) -> str:
     with source.open() as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+        return hashlib.file_digest(cast(io.BufferedReader, file), "sha256").hexdigest()
 
 
 def decode_text(data: bytes, name: str) -> tuple[str, str]:
@@ -103,3 +103,8 @@ def write_atomically(path: Path, data: bytes, overwrite: bool) -> None:
 def require_absent(path: Path) -> None:
     if os.path.lexists(path):
         raise OcrError("output_exists", f"{path} already exists.", "Choose another path, or set overwrite.")
+
+
+def toml_files(folder: Path) -> dict[str, Path]:
+    """By name, which ignores case."""
+    return {path.stem.lower(): path for path in sorted(folder.glob("[!.]*.[tT][oO][mM][lL]")) if path.is_file()}

@@ -184,6 +184,11 @@ class Page:
     def words(self) -> Iterator[Word]:
         return (word for line in self.lines for word in line.words)
 
+    def quad(self, words: Iterable[Word]) -> tuple[tuple[float, float], ...]:
+        """The corners around these words on the page as shown, from their own top left. Empty without boxes."""
+        box = enclosing(word.box for word in words)
+        return tuple(self.to_shown.corners(box)) if box else ()
+
     def shown(self, box: Box | None) -> list[int] | None:
         if box is None:
             return None

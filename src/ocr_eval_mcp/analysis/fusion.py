@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from statistics import mean
 
 from ocr_eval_mcp.analysis import lattice
 from ocr_eval_mcp.analysis.lexicon import Lexicon
@@ -12,6 +13,7 @@ from ocr_eval_mcp.analysis.pairing import Pairing, Row, Words, pair, segments
 from ocr_eval_mcp.analysis.plausibility import plausibility
 from ocr_eval_mcp.analysis.weights import Features, Weights, chance, score, surety
 from ocr_eval_mcp.analysis.words import bag, bag_distance, has_digit, plain
+from ocr_eval_mcp.languages import is_unspaced
 from ocr_eval_mcp.model import Dispute, Line, Page, Word, enclosing, mean_confidence, spell
 
 # An engine has no vote if it strays from the anchor this much more than the closest other engine does.
@@ -20,6 +22,10 @@ WEAK_RATIO, WEAK_MARGIN = 2.0, 0.05
 WEAK_UNRATED = 0.2
 # In nats, for each further family that reads the same. Two families cannot show this, so it is not fitted.
 SECOND_VOTE = 4.0
+# Against a rival on Chinese and Japanese pages, where the anchor's recogniser is far ahead and examples are few.
+CJK_HANDICAP = 6.0
+SURE_TO_ADD, SURE_TO_KEEP = 0.8, 0.6
+LONGEST_SPECK = 6
 LEAST_SUPPORT = -12.0
 
 
@@ -28,7 +34,8 @@ class Candidate:
     words: Words
     engines: tuple[str, ...]
     features: Features
-    votes: int
+    # In nats: what counts for it beside the fitted features.
+    bonus: float
 
     @property
     def text(self) -> str:
@@ -42,6 +49,7 @@ class Stretch:
     readings: dict[str, Words]
     candidates: tuple[Candidate, ...]
     line_length: int
+    line_doubt: float
 
 
 class Panel:
@@ -52,7 +60,7 @@ class Panel:
         self.lexicon = Lexicon([code for code in able[0].lang.split("+") if code] or ["en"])
         self.bags = {page.engine: bag(page.text) for page in pages}
         self.anchor = max(able, key=self._standing)
-        self.pages, self.families = pages, families
+        self._leads_in_cjk = self._standing(self.anchor)[0] and self.anchor.lang.startswith(("zh", "ja"))
         rivals = [page for page in able if families[page.engine] != families[self.anchor.engine]]
         self.strays = {page.engine: self._stray(page) for page in rivals}
         closest = min(self.strays.values(), default=0.0)
@@ -76,21 +84,38 @@ class Panel:
 
     def stretches(self, row: Row) -> Iterator[Stretch]:
         length = max(len(row.readings.get(engine, ())) for engine in self.voters)
+        doubt = (
+            mean(
+                1 - self.confidence(engine, row.readings[engine]) for engine in self.voters if row.readings.get(engine)
+            )
+            if length
+            else 0.0
+        )
         for readings in segments(row, self.anchor.engine, self.voters):
             alike: dict[str, list[str]] = {}
             for engine in self.voters:
-                if engine in readings:
+                if engine in readings and self._may_differ(engine, readings):
                     alike.setdefault(_essence(spell(readings[engine])), []).append(engine)
-            candidates = (
-                Candidate(
-                    readings[engines[0]],
-                    tuple(engines),
-                    self._features(readings, engines) if len(alike) > 1 else {},
-                    len(engines),
-                )
-                for engines in alike.values()
-            )
-            yield Stretch(readings, tuple(candidates), length)
+            candidates = (self._candidate(readings, engines, len(alike) > 1) for engines in alike.values())
+            if any(readings[engines[0]] for engines in alike.values()):
+                yield Stretch(readings, tuple(candidates), length, doubt)
+
+    def _candidate(self, readings: dict[str, Words], engines: list[str], is_disputed: bool) -> Candidate:
+        is_behind = self._leads_in_cjk and engines[0] != self.anchor.engine
+        bonus = SECOND_VOTE * (len(engines) - 1) - CJK_HANDICAP * is_behind
+        return Candidate(
+            readings[engines[0]], tuple(engines), self._features(readings, engines) if is_disputed else {}, bonus
+        )
+
+    def _may_differ(self, engine: str, readings: dict[str, Words]) -> bool:
+        """One engine's silence does not strike out a word that the anchor is sure of, nor does its guess add one."""
+        ours, theirs = readings[self.anchor.engine], readings[engine]
+        if engine == self.anchor.engine or (ours and theirs):
+            return True
+        if not ours:
+            return not theirs or self.confidence(engine, theirs) >= SURE_TO_ADD
+        size = len(spell(ours))
+        return size < 2 or (size <= LONGEST_SPECK and self.confidence(self.anchor.engine, ours) < SURE_TO_KEEP)
 
     def confidence(self, engine: str, words: Words) -> float:
         """An engine without confidences is as sure as it agrees with the anchor."""
@@ -105,9 +130,8 @@ class Panel:
             return {"nothing": 1.0}
         features = {
             "plausible": plausibility(text, self.lexicon) / 3,
-            "listed": sum(len(part) > 3 and self.lexicon.zipf(part) > 0 for part in parts),
+            "listed": sum(len(part) > 3 and self.lexicon.zipf(part) > 0 for part in parts) / len(parts),
             "short": float(max(map(len, parts)) < 3),
-            "words": min(3, parts.total()),
         }
         if engines[0] == self.anchor.engine:
             return features | {"anchor_sure": surety(self.confidence(engines[0], words))}
@@ -135,7 +159,7 @@ def _essence(text: str) -> str:
 
 
 def odds(stretch: Stretch, weights: Weights) -> list[float]:
-    scores = [score(weights["choice"], each.features) + SECOND_VOTE * (each.votes - 1) for each in stretch.candidates]
+    scores = [score(weights["choice"], each.features) + each.bonus for each in stretch.candidates]
     raised = [math.exp(value - max(scores)) for value in scores]
     return [value / sum(raised) for value in raised]
 
@@ -150,13 +174,17 @@ def risk_features(panel: Panel, stretch: Stretch, chosen: Candidate, share: floa
         "base": 1.0,
         "disputed": float(disputed),
         "close_call": 1 - share,
-        "unconfirmed": float(chosen.votes == 1),
+        "unconfirmed": float(len(chosen.engines) == 1),
         "anchor_sure": sure.pop(panel.anchor.engine, 0.0),
         "rival_sure": max(sure.values(), default=0.0),
         "plausible": plausibility(chosen.text, panel.lexicon) / 3,
         "number": float(has_digit(chosen.text)),
         "short": float(len(chosen.text) < 3 and chosen.text.isascii()),
         "short_line": 1 / stretch.line_length,
+        "line_doubt": math.sqrt(max(0.0, stretch.line_doubt)),
+        "unspaced": float(is_unspaced(chosen.text)),
+        "capitals": float(chosen.text.isupper()),
+        "parts": min(3, bag(chosen.text).total()) - 1.0,
         "page_strays": math.sqrt(min(0.3, *panel.strays.values(), 1)) if panel.strays else 0.3,
     }
 

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import product
+from itertools import pairwise, product
 
 import numpy as np
 from rapidfuzz import fuzz
 from rapidfuzz.distance import Levenshtein
 
 from ocr_eval_mcp.analysis.words import plain, split_word
-from ocr_eval_mcp.languages import is_right_to_left, tokens
+from ocr_eval_mcp.languages import tokens
 from ocr_eval_mcp.model import Line, Page, Word, spell
 
 Words = tuple[Word, ...]
@@ -23,7 +23,7 @@ STEPS = ((1, 1), (1, 0), (0, 1), (1, 2), (2, 1), (1, 3), (3, 1))
 LARGEST_BLOCK = 900
 
 
-@dataclass
+@dataclass(eq=False)
 class Row:
     """One line as each engine read it. An engine is missing where its reading could not be found."""
 
@@ -74,35 +74,29 @@ def _guide(row: Row) -> Words:
 
 
 def _pair_by_place(rows: list[Row], engine: str, lines: list[Line]) -> None:
+    """Each word joins the row of the nearest word on its level. Those near none make rows of their own."""
     owners = [row for row in rows for _ in _guide(row)]
     x0, y0, x1, y1 = np.array([word.box for row in rows for word in _guide(row)]).reshape(-1, 4).T
     found: dict[int, list[Word]] = defaultdict(list)
     for line in lines:
         strays = []
-        for word in line.words:
-            assert (box := word.box)
-            level = np.flatnonzero(
-                np.minimum(y1, box.y1) - np.maximum(y0, box.y0) > 0.5 * np.minimum(y1 - y0, box.height)
-            )
+        for word, box in ((word, word.box) for word in line.words if word.box):
+            shared = np.minimum(y1, box.y1) - np.maximum(y0, box.y0)
+            level = np.flatnonzero(shared > 0.5 * np.minimum(y1 - y0, box.height))
             apart = np.maximum(0, np.maximum(x0[level] - box.mid_x, box.mid_x - x1[level]) - box.width / 4)
             cost = apart + np.abs((y0[level] + y1[level]) / 2 - box.mid_y)
-            if len(level) and cost.min() < REACH * np.median(y1[level] - y0[level]) + box.width / 4:
+            if len(level) and cost.min() < REACH * box.height + box.width / 4:
                 found[id(owners[level[cost.argmin()]])].append(word)
             else:
                 strays.append(word)
-        if strays:
-            assert (box := strays[0].box)
-            above = np.flatnonzero((y0 + y1) / 2 < box.y1)
-            nearest = above[(np.abs(x1[above] - box.x0) / 8 + box.y1 - y1[above]).argmin()] if len(above) else None
-            at = 0 if nearest is None else 1 + next(n for n, row in enumerate(rows) if row is owners[nearest])
+        if strays and (first := strays[0].box):
+            above = np.flatnonzero((y0 + y1) / 2 < first.y1)
+            distances = np.abs(x1[above] - first.x0) / 8 + first.y1 - y1[above]
+            at = 1 + rows.index(owners[above[distances.argmin()]]) if len(above) else 0
             rows.insert(at, Row({engine: tuple(strays)}))
     for row in rows:
-        if words := found.get(id(row)):
-            first, last = _guide(row)[0].box, _guide(row)[-1].box
-            is_across = first and last and abs(last.mid_y - first.mid_y) <= abs(last.mid_x - first.mid_x)
-            if is_across:
-                words.sort(key=lambda word: word.box.x0 if word.box else 0, reverse=is_right_to_left(spell(words)))
-            row.readings[engine] = tuple(words)
+        if id(row) in found:
+            row.readings[engine] = tuple(found[id(row)])
 
 
 def _pair_by_text(rows: list[Row], engine: str, words: list[Word]) -> str:
@@ -145,7 +139,7 @@ def segments(row: Row, anchor: str, voters: Sequence[str]) -> Iterator[dict[str,
         slot for engine in voters for first, last, _ in groups.get(engine, ()) for slot in range(first + 1, last + 1)
     }
     cuts = [slot for slot in range(2 * len(base) + 2) if slot not in inside]
-    for low, high in zip(cuts, cuts[1:], strict=False):
+    for low, high in pairwise(cuts):
         stretch = {
             engine: tuple(word for first, _, words in found if low <= first < high for word in words)
             for engine, found in groups.items()

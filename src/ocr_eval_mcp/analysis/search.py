@@ -27,7 +27,7 @@ def usual_edits(wanted: str) -> int:
 
 
 def edits_between(wanted: str, seen: str, most: int, exact_digits: bool = True) -> int | None:
-    """None if more than `most`. A digit may be read as a letter that looks like it, but another digit is another number."""
+    """None if more than `most`. A digit may be read as a letter like it, but another digit is another number."""
     if wanted == seen:
         return 0
     if abs(len(wanted) - len(seen)) > most:

@@ -8,7 +8,7 @@ from ocr_eval_mcp.analysis.words import has_digit
 from ocr_eval_mcp.model import Page, Word
 
 # A word is doubtful under the first confidence, and a number under the second.
-DOUBT_BELOW = {"consensus": (0.88, 0.9), "tesseract": (0.7, 0.85)}
+DOUBT_BELOW = {"consensus": (0.945, 0.95), "tesseract": (0.7, 0.85)}
 USUAL_DOUBT_BELOW = (0.9, 0.99)
 
 

@@ -29,7 +29,7 @@ class CommandEngine(Adapter):
     command: tuple[str, ...] = Field(min_length=1)
     image_format: Literal["png", "tiff", "pgm", "bmp"] = "png"
     # The program's own name for each language code that it reads. Empty: it takes no language.
-    languages: dict[str, str] = {}  # noqa: RUF012 (pydantic copies defaults)
+    languages: dict[str, str] = {}
     # A space gives each language an argument of its own.
     language_separator: str = "+"
     version_arguments: tuple[str, ...] = ()

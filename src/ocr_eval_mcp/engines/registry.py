@@ -19,7 +19,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from ocr_eval_mcp.engines.protocol import Adapter, Engine, Probe
 from ocr_eval_mcp.errors import OcrError, describe_faults
-from ocr_eval_mcp.files import decode_text
+from ocr_eval_mcp.files import decode_text, toml_files
 
 if TYPE_CHECKING:
     from ocr_eval_mcp.settings import Settings
@@ -96,8 +96,7 @@ class Registry:
             "finereader": {"program": settings.finereader, "clipboard": settings.finereader_clipboard},
         }
         folders = [Path(__file__).with_name("profiles"), *filter(None, [settings.engines_dir])]
-        paths = [path for folder in folders for path in sorted(folder.glob("[!.]*.[tT][oO][mM][lL]"))]
-        self._profiles = {path.stem.lower(): path for path in paths}
+        self._profiles = {name: path for folder in folders for name, path in toml_files(folder).items()}
         self._specs: dict[str, Spec] = {}
 
     @cached_property

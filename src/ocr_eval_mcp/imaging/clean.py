@@ -40,7 +40,7 @@ def _denoised(pixels: Pixels) -> Pixels:
     if np.mean(difference[::3, ::3]) > NOISY:
         pixels = cv2.GaussianBlur(pixels, (0, 0), 0.8) if np.median(difference[::3, ::3]) else middle
     ring = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], np.uint8)
-    return np.clip(pixels, cv2.erode(pixels, ring), cv2.dilate(pixels, ring))  # type: ignore[no-any-return]
+    return np.clip(pixels, cv2.erode(pixels, ring), cv2.dilate(pixels, ring))
 
 
 def _evenly_lit(pixels: Pixels) -> Pixels:

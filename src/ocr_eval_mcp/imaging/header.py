@@ -58,7 +58,7 @@ def page_frames(image: Image.Image) -> list[int]:
     """The frames that are pages. Thumbnails are not, nor the further pictures of an animation or a phone photo."""
     if image.format != "TIFF":
         return [image.tell()]
-    frames = []
+    frames: list[int] = []
     for frame in range(limits.PAGES + 1):
         try:
             image.seek(frame)

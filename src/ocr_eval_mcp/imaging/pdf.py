@@ -14,6 +14,7 @@ from ocr_eval_mcp import limits
 from ocr_eval_mcp.errors import OcrError
 from ocr_eval_mcp.files import Source
 from ocr_eval_mcp.imaging.sheet import Pixels, Sheet
+from ocr_eval_mcp.model import Affine, Box
 
 # A page is drawn with at most USUAL_PIXELS, or as many as its own pictures have, up to MOST_PIXELS.
 USUAL_PIXELS, MOST_PIXELS = 40_000_000, 150_000_000
@@ -25,6 +26,8 @@ _LOST_CONTENT = re.compile(
     re.IGNORECASE,
 )
 
+# A character's box is then its font size high, and stays clear of the lines around it.
+pymupdf.TOOLS.set_small_glyph_heights(True)
 pymupdf.TOOLS.mupdf_display_errors(False)
 pymupdf.TOOLS.mupdf_display_warnings(False)
 
@@ -139,3 +142,25 @@ def load_sheet(page: Any, dpi: float, grey: bool = True) -> Sheet:
     # Decoded scans would otherwise pile up in MuPDF's store.
     pymupdf.TOOLS.store_shrink(100)
     return Sheet.of(pixels, dpi, warnings)
+
+
+def affine(matrix: Any) -> Affine:
+    return Affine(matrix.a, matrix.c, matrix.e, matrix.b, matrix.d, matrix.f)
+
+
+def is_hidden(span: dict[str, Any]) -> bool:
+    return (
+        not span["char_flags"] & (pymupdf.mupdf.FZ_STEXT_FILLED | pymupdf.mupdf.FZ_STEXT_STROKED) or not span["alpha"]
+    )
+
+
+def has_text_under_a_picture(page: Any) -> bool:
+    """Some programs hide their OCR by painting the scan over it."""
+    texts: list[Box] = []
+    for kind, edges in page.get_bboxlog():
+        box = Box(*edges)
+        if kind.endswith("-text"):
+            texts.append(box)
+        elif kind == "fill-image" and any(map(box.holds_middle_of, texts)):
+            return True
+    return False

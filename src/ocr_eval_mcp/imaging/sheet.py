@@ -25,7 +25,7 @@ def resized(pixels: Pixels, width: int, height: int) -> Pixels:
 
 
 def grey(pixels: Pixels) -> Pixels:
-    return cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY) if pixels.ndim == 3 else pixels  # type: ignore[no-any-return]
+    return cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY) if pixels.ndim == 3 else pixels
 
 
 def ground_level(pixels: Pixels) -> int:

@@ -6,7 +6,6 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 import cv2
@@ -16,7 +15,7 @@ from rapidfuzz.distance import Levenshtein
 
 from ocr_eval_mcp.engines.rapid.lines import PageLines
 from ocr_eval_mcp.imaging import pdf
-from ocr_eval_mcp.imaging.sheet import Pixels, Strip, ground_level, resized
+from ocr_eval_mcp.imaging.sheet import Pixels, Strip, ground_level
 from ocr_eval_mcp.languages import is_unspaced
 from ocr_eval_mcp.model import Affine, Box, spell
 
@@ -45,12 +44,12 @@ def fonts_agree(page: Any, runs: Sequence[Run], to_shown: Affine, verified: set[
             run: {(font, _kind(char)) for char in set(text) if char.isalnum()} for run, text in texts if run.level
         }
         for _ in range(LINES_PER_FONT):
-            run = max(glyphs, key=lambda run: len(glyphs[run] - verified), default=None)
-            if run is None or glyphs[run] <= verified:
+            richest = max(glyphs, key=lambda run: len(glyphs[run] - verified), default=None)
+            if richest is None or glyphs[richest] <= verified:
                 break
-            if not _agrees(page, run, to_shown):
+            if not _agrees(page, richest, to_shown):
                 return False
-            verified |= glyphs[run]
+            verified |= glyphs[richest]
     return True
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import time
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
@@ -18,9 +17,9 @@ from ocr_eval_mcp.files import Source
 from ocr_eval_mcp.imaging import decode
 from ocr_eval_mcp.imaging.sheet import Sheet, Strip
 from ocr_eval_mcp.model import LOW_CONFIDENCE, Line, Page, mean_confidence
+from ocr_eval_mcp.orders import Bench, Options, PageRef
 from ocr_eval_mcp.reading.intake import Intake, has_print, take_in
 from ocr_eval_mcp.reading.language import Languages, page_languages
-from ocr_eval_mcp.reading.orders import Bench, Options, PageRef
 from ocr_eval_mcp.reading.script import Script, ScriptFinder, doubtful_strips
 
 POOR_PAGE = 0.75
@@ -95,7 +94,9 @@ class _Job:
             return _page(spec, sheet, tuple(line for line in _run(spec, canvas) if line.words), canvas.languages, [])
         languages = self._languages(spec, self.intake.script)
         lines = self._read_in(spec, languages)
-        if not languages.script.name and (script := self._script_among(lines)).examined:
+        # Reading doubtful lines a second time only to check a language that was given is not worth it.
+        is_checked = not self.options.languages or spec.family == "rapidocr"
+        if is_checked and not languages.script.name and (script := self._script_among(lines)).examined:
             first, languages = languages, self._languages(spec, script)
             if languages.within(spec) != first.within(spec):
                 lines = self._read_in(spec, languages)

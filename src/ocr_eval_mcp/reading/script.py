@@ -19,6 +19,7 @@ from ocr_eval_mcp.model import Line, mean_confidence
 # In line heights: unread print that makes a line doubtful, and that makes a page so.
 UNREAD_IN_LINE, UNREAD_ON_PAGE = 3, 10
 TRIAL_LINES = 4
+GUESS_SHARE = 0.2
 READS_WELL = 0.72
 # Where Tesseract cannot guess a script, the packs of these are tried.
 LIKELY_SCRIPTS = ("Cyrillic", "Arabic", "Hangul", "Greek", "Hebrew", "Devanagari", "Thai")
@@ -38,7 +39,7 @@ class Script:
 
 
 def doubtful_strips(found: PageLines, strips: Sequence[Strip]) -> list[Strip]:
-    """Those with print that gave no letters, or gave Greek, whose accents the alphabet lacks; none if that is little."""
+    """Those whose print gave no letters, or gave Greek, whose accents the alphabet lacks; none if they are few."""
     amounts = {
         strip: strip.aspect if _GREEK_WORD.search(scan.line.text) else scan.unread
         for strip, scan in zip(strips, found.scan(strips), strict=True)
@@ -77,7 +78,11 @@ class ScriptFinder:
             if _confidence(best) >= READS_WELL and _total_strength(best) > to_beat and _is_foreign(best):
                 return self._read_as(language, best, best is inverted)
         wanted = next((code for code, language in LANGUAGES.items() if language.script == guess), "")
-        if wanted and guess not in RAPIDOCR_SCRIPTS and not self._installed(guess):
+        # Tesseract names a script for a barcode too, so its guess counts only for a good part of the page.
+        is_much = sum(strip.length for strip in doubtful) > GUESS_SHARE * sum(
+            strip.length for strip in found.strips if found.has_read(strip)
+        )
+        if wanted and is_much and guess not in RAPIDOCR_SCRIPTS and not self._installed(guess):
             return Script(guess, wanted, examined=True)
         return Script(examined=True)
 

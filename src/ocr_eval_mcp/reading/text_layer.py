@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import unicodedata
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -23,7 +22,6 @@ CHECK_DPI = 100
 STRAY_LETTERS = 2
 VISIBLE_CONTRAST = 24
 FLAGS = pymupdf.TEXT_MEDIABOX_CLIP | pymupdf.TEXT_PRESERVE_WHITESPACE
-FILLED_OR_STROKED = 16 | 32
 
 
 @dataclass(frozen=True)
@@ -49,13 +47,13 @@ def read_text_layer(page: Any, dpi: float, verified: set[tuple[str, str]]) -> Pa
     pdf.require_undamaged(page)
     raw_lines = [line for block in blocks for line in block.get("lines", ())]
     spans = [span for line in raw_lines for span in line["spans"]]
-    if not spans or any(not span["char_flags"] & FILLED_OR_STROKED or not span["alpha"] for span in spans):
+    if not spans or any(map(pdf.is_hidden, spans)):
         return None
     rotation, upright = _upright(page, raw_lines)
     lines = [list(_runs(line, upright)) for line in raw_lines]
-    to_shown = upright.inverse().then(_affine(page.rotation_matrix))
+    to_shown = upright.inverse().then(pdf.affine(page.rotation_matrix))
     if _may_hide_or_add_text(page, spans):
-        if _lies_under_a_picture(page):
+        if pdf.has_text_under_a_picture(page):
             return None
         pixels = pdf.draw(page, scale := pdf.fitting_dpi(page, CHECK_DPI)[0])
         to_pixels = to_shown.then(Affine(xx=scale / 72, yy=scale / 72))
@@ -70,10 +68,6 @@ def read_text_layer(page: Any, dpi: float, verified: set[tuple[str, str]]) -> Pa
     to_shown = to_shown.then(Affine(xx=dpi / 72, yy=dpi / 72))
     size = pdf.size_at(page, dpi)
     return Page("text_layer", *size, ordered, to_shown, rotation, "text_layer", dpi=dpi, warnings=warnings)
-
-
-def _affine(matrix: Any) -> Affine:
-    return Affine(matrix.a, matrix.c, matrix.e, matrix.b, matrix.d, matrix.f)
 
 
 def _upright(page: Any, lines: list[dict[str, Any]]) -> tuple[int, Affine]:
@@ -106,8 +100,7 @@ def _runs(line: dict[str, Any], upright: Affine) -> Iterator[Run]:
                 or not groups
                 or is_wide
                 or len(groups[-1][1]) >= 400
-                or groups[-1][1][-1]["c"] >= "\u2e80"
-                and is_unspaced(groups[-1][1][-1]["c"])
+                or (groups[-1][1][-1]["c"] >= "\u2e80" and is_unspaced(groups[-1][1][-1]["c"]))
             ):
                 groups.append((not spaced, []))
             groups[-1][1].append(char)
@@ -143,18 +136,6 @@ def _may_hide_or_add_text(page: Any, spans: list[dict[str, Any]]) -> bool:
     """A page of nothing but dark text needs no look at its pixels."""
     is_faint = any(span["color"] & 0x8000 or span["alpha"] < 128 for span in spans)
     return is_faint or any(not kind.endswith("-text") for kind, _ in page.get_bboxlog())
-
-
-def _lies_under_a_picture(page: Any) -> bool:
-    """Some programs hide their OCR by painting the scan over it."""
-    texts: list[Box] = []
-    for kind, edges in page.get_bboxlog():
-        box = Box(*edges)
-        if kind.endswith("-text"):
-            texts.append(box)
-        elif kind == "fill-image" and any(map(box.holds_middle_of, texts)):
-            return True
-    return False
 
 
 def _window(box: Box, margin: int = 0) -> tuple[slice, slice]:

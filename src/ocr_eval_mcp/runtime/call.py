@@ -40,7 +40,7 @@ class Call:
 
     def __init__(self, host: Host, guard: Guard, bounded: bool = True, progress: Progress | None = None) -> None:
         self.host, self.guard, self.settings = host, guard, host.settings
-        self.started = time.monotonic()
+        self.started, self.is_bounded = time.monotonic(), bounded
         seconds = host.settings.call_seconds
         self.deadline = self.started + seconds - min(2.0, seconds / 10) if bounded else math.inf
         self.chars = limits.REPLY_CHARS if bounded else math.inf
@@ -69,7 +69,7 @@ class Call:
             await self._progress(done, total)
 
     async def work(self, key: str, target: str, *arguments: Any, keep: Callable[[Any], None] | None = None) -> Any:
-        """Runs `target` in a worker, or joins the job that has this key. `keep` sees the result even if nobody waits."""
+        """Runs `target` in a worker, or joins the job with this key. `keep` sees the result even if nobody waits."""
         job = self.host.jobs.get(key)
         # A finished job may be a failure, which only the call that it was held for should see.
         if job is None or (job.task.done() and not job.claims and not self.resumed):

@@ -16,7 +16,7 @@ from ocr_eval_mcp import __version__
 from ocr_eval_mcp.engines.registry import Spec
 from ocr_eval_mcp.errors import OcrError
 from ocr_eval_mcp.files import Source
-from ocr_eval_mcp.reading.orders import Bench, PageRef
+from ocr_eval_mcp.orders import Bench, PageRef
 from ocr_eval_mcp.runtime import worker
 from ocr_eval_mcp.runtime.pool import crashed, too_slow
 

@@ -12,10 +12,11 @@ from typing import Any
 from ocr_eval_mcp import __version__
 from ocr_eval_mcp.runtime.cache import Cache
 from ocr_eval_mcp.runtime.pool import LocalPool, Pool
+from ocr_eval_mcp.runtime.tokens import Tokens
 from ocr_eval_mcp.settings import Settings
 
 UNCLAIMED_JOBS = 128
-KEPT_NOTES = 256
+KEPT_NOTES, NOTE_BYTES = 256, 64 << 20
 
 
 def key_of(group: str, *parts: object) -> str:
@@ -38,6 +39,7 @@ class Host:
             from ocr_eval_mcp.runtime.cluster import ClusterPool
 
             self.pool = ClusterPool(settings.dask_scheduler, settings.page_seconds)
+        self.tokens = Tokens()
         self.jobs: dict[str, Job] = {}
         self._notes: dict[str, bytes] = {}
         self._slots = asyncio.Semaphore(0)
@@ -101,7 +103,7 @@ class Host:
     def note(self, key: str, data: bytes, on_disk: bool) -> None:
         """Keeps what a later call will need: in memory, and on disk so that it survives a restart."""
         self._notes[key] = data
-        while len(self._notes) > KEPT_NOTES:
+        while len(self._notes) > KEPT_NOTES or sum(map(len, self._notes.values())) > NOTE_BYTES + len(data):
             del self._notes[next(iter(self._notes))]
         if on_disk:
             self.cache.put(key, data)

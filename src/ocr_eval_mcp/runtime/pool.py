@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from ocr_eval_mcp.errors import OcrError
-from ocr_eval_mcp.reading.orders import Bench
+from ocr_eval_mcp.orders import Bench
 from ocr_eval_mcp.runtime import worker
 
 # One page gains little from more.

@@ -19,7 +19,7 @@ import psutil
 
 from ocr_eval_mcp.engines.process import kill_marked
 from ocr_eval_mcp.errors import OcrError, problem_of
-from ocr_eval_mcp.reading.orders import Bench
+from ocr_eval_mcp.orders import Bench
 
 
 def hold_to_one_thread() -> None:

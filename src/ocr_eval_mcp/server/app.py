@@ -8,7 +8,6 @@ import logging
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import asdict
 from functools import cache
 from typing import Any
 
@@ -18,13 +17,13 @@ from mcp.server.stdio import stdio_server
 from pydantic import BaseModel
 
 from ocr_eval_mcp import __version__
-from ocr_eval_mcp.errors import OcrError, problem_of
+from ocr_eval_mcp.errors import OcrError, error_json, problem_of
 from ocr_eval_mcp.guard import Guard, default_roots
 from ocr_eval_mcp.runtime.call import Call
 from ocr_eval_mcp.runtime.host import Host
-from ocr_eval_mcp.server.schema import input_schema, output_schema, parse_arguments
 from ocr_eval_mcp.server.tools import INSTRUCTIONS, Tool, tools_for
 from ocr_eval_mcp.services.pictures import Illustrated
+from ocr_eval_mcp.services.schema import input_schema, output_schema, parse_arguments
 from ocr_eval_mcp.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -40,7 +39,7 @@ def describe(tool: Tool) -> types.Tool:
         # Some clients drop pictures that come with structured content.
         output_schema=None if issubclass(tool.result, Illustrated) else output_schema(tool.result),
         annotations=types.ToolAnnotations(
-            read_only_hint=not tool.writes, destructive_hint=tool.replaces, idempotent_hint=True, open_world_hint=False
+            read_only_hint=not tool.writes, destructive_hint=tool.writes, idempotent_hint=True, open_world_hint=False
         ),
     )
 
@@ -88,7 +87,7 @@ def build_server(settings: Settings, transport: str) -> Server[Host]:
         except Exception as error:
             problem = problem_of(error)
             outcome = problem.code
-            text = json.dumps({"error": asdict(problem)}, ensure_ascii=False, separators=(",", ":"))
+            text = error_json(problem)
             return types.CallToolResult(content=[types.TextContent(text=text)], is_error=True)
         finally:
             log.info("%.40s: %s in %.2f s", params.name, outcome, time.monotonic() - started)

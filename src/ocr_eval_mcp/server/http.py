@@ -54,7 +54,10 @@ def _behind_token(app: ASGIApp, token: str) -> ASGIApp:
 def serve_http(settings: Settings, host: str, port: int) -> None:
     token = settings.http_token.get_secret_value()
     if not _is_loopback(host) and (len(token) < SHORTEST_TOKEN or not settings.allowed_dirs):
-        hint = f"Set OCR_MCP_HTTP_TOKEN to a secret of at least {SHORTEST_TOKEN} characters, and OCR_MCP_ALLOWED_DIRS (or --allow)."
+        hint = (
+            f"Set OCR_MCP_HTTP_TOKEN to a secret of at least {SHORTEST_TOKEN} characters, "
+            f"and OCR_MCP_ALLOWED_DIRS (or --allow)."
+        )
         raise OcrError("invalid_argument", f"Serving on {host} needs a bearer token and an explicit allow-list.", hint)
     hosts = _host_names(host, settings)
     origins = [f"{scheme}://{name}" for name in hosts for scheme in ("http", "https")]

@@ -18,7 +18,7 @@ from ocr_eval_mcp.engines.registry import Spec
 from ocr_eval_mcp.errors import OcrError, Problem, problem_of
 from ocr_eval_mcp.folders import Entry, list_files
 from ocr_eval_mcp.model import Page, mean_confidence
-from ocr_eval_mcp.reading.orders import PageRef
+from ocr_eval_mcp.orders import PageRef
 from ocr_eval_mcp.runtime.call import Call, OutOfTime
 from ocr_eval_mcp.runtime.cursor import QUOTING, State
 from ocr_eval_mcp.services.command_line import command_line
@@ -45,7 +45,7 @@ MOST_DISPUTES, MOST_DOUBTS, MOST_WARNINGS = 100, 50, 8
 # A dispute over digits ranks as if it were this much likelier to be wrong.
 DIGITS_FIRST = 1.0
 
-Observer = Callable[[PageRef, Readings, Verdict], None]
+Observer = Callable[[PageRef, Verdict], None]
 
 
 class CompareEngines(OcrArguments):
@@ -186,7 +186,8 @@ def _contestants(reader: Reader, names: Sequence[str]) -> tuple[list[Spec], dict
     wanted = [name for name in dict.fromkeys(wanted) if name not in ("", "consensus")]
     if not wanted or "all" in wanted:
         return reader.registry.usable(reader.options.languages) or reader.specs_for("auto"), {}
-    specs, unusable = {}, {}
+    specs: dict[str, Spec] = {}
+    unusable = {}
     for name in wanted:
         try:
             specs |= {spec.name: spec for spec in reader.specs_for(name)}
@@ -265,7 +266,7 @@ async def _go_through(
             else:
                 state.add(place, *outcome)
                 if observer and outcome[1]:
-                    observer(place.ref, outcome[0], outcome[1])
+                    observer(place.ref, outcome[1])
             state.pages_done += 1
             await call.report(state.pages_done, len(state.plan))
 
@@ -332,7 +333,7 @@ def _cost(text: str) -> int:
 
 def _send_texts(state: CompareState, result: Comparison, room: float) -> None:
     """Moves as much text as fits from the state to the result."""
-    sent = {}
+    sent: dict[str, str] = {}
     for name, text in state.texts.items():
         size = bisect_right(range(1, len(text) + 1), room, key=lambda size, text=text: _cost(text[:size]))  # type: ignore[misc]
         if size < len(text):

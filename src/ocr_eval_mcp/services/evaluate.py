@@ -20,17 +20,15 @@ from ocr_eval_mcp.folders import Entry, is_scan
 from ocr_eval_mcp.formats.transcript import Transcript, parse_transcript
 from ocr_eval_mcp.model import Page
 from ocr_eval_mcp.runtime.call import Call, OutOfTime
-from ocr_eval_mcp.runtime.cursor import QUOTING, State
-from ocr_eval_mcp.runtime.host import key_of
 from ocr_eval_mcp.scoring.normalise import Mode
 from ocr_eval_mcp.services.command_line import command_line
+from ocr_eval_mcp.services.gather import Gathered, GatherState, gather_files
 from ocr_eval_mcp.services.marking import ReadPage, Truth, cut_to_pages, mark
 from ocr_eval_mcp.services.places import (
     Itinerary,
     Place,
     check_pages,
     entries_from,
-    page_numbers,
     progress_of,
     source_of,
 )
@@ -42,8 +40,8 @@ from ocr_eval_mcp.services.truths import Pairs, pair_files
 
 # The name under which another system's text is tallied.
 GIVEN = "given"
-# Shown the file, the engine, the truth and the reading.
-Observer = Callable[[str, str, str, str], None]
+# Shown each file's engine, score, truth and reading.
+Observer = Callable[[str, FileScore, str, str], None]
 
 
 class EvaluateAccuracy(OcrArguments):
@@ -67,15 +65,9 @@ class EvaluateAccuracy(OcrArguments):
     pages: Pages = "all"
 
 
-class EvaluateState(State):
-    group = QUOTING
-
+class EvaluateState(GatherState):
     tallies: dict[str, Tally] = {}
-    # The current file's pages, by engine, until it is scored.
-    unscored: dict[str, list[ReadPage]] = {}
-    page_count: int = 0
     unusable: list[FileScore] = []
-    warnings: list[str] = []
     encodings: dict[str, str] = {}
 
 
@@ -92,7 +84,7 @@ def _engine_names(reader: Reader, engine: str) -> list[str]:
     names = list(dict.fromkeys(filter(None, (name.strip().lower() for name in engine.split(","))))) or ["auto"]
     if "all" in names:
         usable = reader.registry.usable(reader.options.languages) or reader.specs_for("auto")
-        fused = ["consensus"] * (len({spec.family for spec in usable}) > 1)
+        fused = ["consensus"] * reader.can_fuse()
         names = list(
             dict.fromkeys([*(spec.name for spec in usable), *fused, *(name for name in names if name != "all")])
         )
@@ -122,94 +114,69 @@ class _Run:
         transcript = self.transcript(truth_path, "ground_truth")
         return Truth(transcript, str(truth_path or ""), self.state.encodings.get("ground_truth"))
 
-    async def settle(self, path: Path | None) -> None:
-        """Scores the file whose pages are all in."""
-        state = self.state
+    async def settle(self, path: Path | None, readings: dict[str, list[ReadPage]], page_count: int) -> None:
+        """Scores one file's pages, by engine."""
+        name = str(path or "")
         try:
             truth = await asyncio.to_thread(self.truth_for, path)
-            numbers = [page.number for page in next(iter(state.unscored.values()))]
-            if numbers == [0]:
-                # A reading without page breaks is taken to be of the selected pages.
-                numbers = (
-                    page_numbers(self.request.pages, max(truth.transcript.pages), clip=True)
-                    if len(truth.transcript.pages) > 1
-                    else []
-                )
-                state.page_count = 0
-            text = cut_to_pages(truth.transcript, numbers, state.page_count)
-            jobs = [
-                mark(self.call, str(path or ""), truth, text, pages, self.request.normalize)
-                for pages in state.unscored.values()
+            numbers = [page.number for page in next(iter(readings.values()))]
+            text = cut_to_pages(truth.transcript, numbers, page_count, self.request.pages)
+            marked = [
+                await mark(self.call, name, truth, text, pages, self.request.normalize) for pages in readings.values()
             ]
-            marked = await self.call.in_time(asyncio.gather(*jobs))
         except (OcrError, OSError) as error:
-            self.give_up_on(path, error)
-        else:
-            for (engine, pages), (score, errors, entry) in zip(state.unscored.items(), marked, strict=True):
-                tally = state.tallies.setdefault(engine, Tally())
-                tally.add(score, errors)
-                tally.files.append(entry)
-                tally.failures += [
-                    Failure(path=str(path), page=page.number, engine=engine, error=page.error)
-                    for page in pages
-                    if page.error
-                ]
-                tally.seconds += sum(page.seconds for page in pages)
-                tally.pages_read += sum(not page.error for page in pages)
-                if self.observer:
-                    self.observer(str(path or ""), engine, text, "\n".join(page.text for page in pages))
-        state.unscored = {}
-
-    def give_up_on(self, path: Path | None, error: Exception) -> None:
-        if self.alone or not (path and self.truths):
-            raise error
-        entry = FileScore(path=str(path), ground_truth_path=str(self.truths[path]), ok=False, error=problem_of(error))
-        self.state.unusable.append(entry)
+            if self.alone or not (path and self.truths):
+                raise
+            self.state.unusable.append(
+                FileScore(path=name, ground_truth_path=str(self.truths[path]), ok=False, error=problem_of(error))
+            )
+            return
+        for (engine, pages), (score, errors, entry) in zip(readings.items(), marked, strict=True):
+            tally = self.state.tallies.setdefault(engine, Tally())
+            tally.add(score, errors)
+            tally.files.append(entry)
+            tally.failures += [
+                Failure(path=name, page=page.number or None, engine=engine, error=page.error)
+                for page in pages
+                if page.error
+            ]
+            tally.seconds += sum(page.seconds for page in pages)
+            tally.pages_read += sum(not page.error for page in pages)
+            if self.observer:
+                self.observer(engine, entry, text, "\n".join(page.text for page in pages))
 
     async def score_texts(self, paths: Sequence[Path | None], total: int) -> None:
         state = self.state
         for path in paths:
             try:
                 reading = await asyncio.to_thread(self.transcript, path, "ocr")
-                state.page_count = max(reading.pages)
-                pages = ReadPage.of_transcript(reading, self.request.pages, clip=not self.alone)
+                pages, count = (
+                    ReadPage.of_transcript(reading, self.request.pages, clip=not self.alone),
+                    max(reading.pages),
+                )
             except (OcrError, OSError) as error:
                 if self.alone:
                     raise
-                pages = [ReadPage(number=1, error=problem_of(error))]
-            state.unscored = {GIVEN: pages}
-            try:
-                await self.settle(path)
-            finally:
-                state.unscored = {}
+                pages, count = [ReadPage(number=0, error=problem_of(error))], 1
+            await self.call.in_time(self.settle(path, {GIVEN: pages}, count))
             state.path, state.page = os.fsencode(path or ""), 0
             state.pages_done += 1
             await self.call.report(state.pages_done, total)
 
     async def score_scans(self, itinerary: Itinerary, reader: Reader, engines: list[str]) -> None:
-        state = self.state
-        if state.unscored and not state.page:
-            await self.settle(Path(os.fsdecode(state.path)))
+        specs = {spec.name: spec for engine in engines for spec in reader.specs_for(engine)}
 
         async def read(place: Place) -> list[Page | Problem]:
-            specs = {spec.name: spec for engine in engines for spec in reader.specs_for(engine)}
-            # One job for all, so that they share the page's intake.
+            # One job for all engines, so that they share the page's intake.
             known = await reader.readings(place.ref, list(specs.values()))
             return [await _or_problem(reader, place, engine, known) for engine in engines]
 
-        async with self.call.in_order(itinerary, read) as readings:
-            async for place, outcome in readings:
-                if isinstance(outcome, Problem) and self.alone and not state.unscored and not place.pages_after:
-                    raise OcrError.of(outcome)
-                if os.fsencode(place.entry.path) != state.path:
-                    state.unscored = {}
-                state.page_count = 1 if isinstance(place.document, Problem) else place.document.page_count
-                for at, engine in enumerate(engines):
-                    reading = outcome if isinstance(outcome, Problem) else outcome[at]
-                    state.unscored.setdefault(engine, []).append(ReadPage.of(place.number, reading))
-                await itinerary.passed(place)
-                if not place.pages_after:
-                    await self.settle(place.entry.path)
+        async def finish(file: Gathered) -> bool:
+            readings = {engine: [ReadPage.of(*page) for page in file.readings(at)] for at, engine in enumerate(engines)}
+            await self.settle(file.path, readings, file.page_count)
+            return True
+
+        await gather_files(self.call, itinerary, self.state, read, finish)
 
 
 async def _or_problem(reader: Reader, place: Place, engine: str, known: dict[str, Page | Problem]) -> Page | Problem:

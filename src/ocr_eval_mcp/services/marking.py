@@ -16,7 +16,7 @@ from ocr_eval_mcp.runtime.host import key_of
 from ocr_eval_mcp.scoring.metrics import Mistake, Score, score
 from ocr_eval_mcp.scoring.normalise import Mode, normalise
 from ocr_eval_mcp.services.places import page_numbers
-from ocr_eval_mcp.services.results import Bbox, Result
+from ocr_eval_mcp.services.results import Bbox
 from ocr_eval_mcp.services.scoreboard import ErrorEntry, FileScore, bag_rate
 
 # The product of the lengths up to which aligning takes milliseconds, and is not worth a worker.
@@ -31,12 +31,13 @@ class Truth:
     encoding: str | None
 
 
-class ReadPage(Result):
+@dataclass(frozen=True)
+class ReadPage:
     number: int
     text: str = ""
     # Only where we did the OCR.
-    words: list[tuple[str, Bbox]] = []
-    warnings: list[str] = []
+    words: Sequence[tuple[str, Bbox]] = ()
+    warnings: Sequence[str] = ()
     seconds: float = 0.0
     error: Problem | None = None
 
@@ -61,8 +62,11 @@ class ReadPage(Result):
         return [cls(number=number, text=reading.pages[number]) for number in numbers]
 
 
-def cut_to_pages(truth: Transcript, numbers: Sequence[int], page_count: int) -> str:
+def cut_to_pages(truth: Transcript, numbers: Sequence[int], page_count: int, selected: str) -> str:
     """Only the pages that were read, if the transcript has page breaks and covers them."""
+    if list(numbers) == [0] and len(truth.pages) > 1:
+        # A reading without page breaks is taken to be of the selected pages.
+        numbers, page_count = page_numbers(selected, max(truth.pages), clip=True), 0
     is_whole = len(numbers) == page_count or len(numbers) == len(truth.pages)
     if is_whole or len(truth.pages) == 1 or not set(numbers) <= set(truth.pages):
         return truth.text
@@ -108,7 +112,7 @@ def _warnings(result: Score, truth: str, pages: Sequence[ReadPage]) -> list[str]
     elif ours > 100 and result.chars.errors > 0.6 * ours and bag_rate(result.bag_errors, result.words) > 0.6:
         warnings.append("The texts have little in common. Check that it is the right transcript.")
     sample = "".join(truth[:5000].split())
-    if 3 * sum(map(is_unspaced, sample)) > len(sample) if is_unspaced(sample) else False:
+    if is_unspaced(sample) and 3 * sum(map(is_unspaced, sample)) > len(sample):
         warnings.append("Chinese and Japanese have no spaces between words, so WER means little here: go by CER.")
     return warnings
 

@@ -15,7 +15,7 @@ from ocr_eval_mcp.errors import OcrError, Problem, problem_of
 from ocr_eval_mcp.files import Source, digest, signature
 from ocr_eval_mcp.folders import SCAN_SUFFIXES, Entry, natural_order
 from ocr_eval_mcp.guard import Guard
-from ocr_eval_mcp.reading.orders import PageRef
+from ocr_eval_mcp.orders import PageRef
 from ocr_eval_mcp.runtime.call import Call
 from ocr_eval_mcp.runtime.cursor import State
 from ocr_eval_mcp.runtime.host import key_of
@@ -57,6 +57,14 @@ async def open_document(call: Call, path: Path, password: str) -> PageRef:
     count, is_secret = await call.work_once(job, "reading.job:count_pdf_pages", ref.source, password, keep=keep)
     call.saw_secret |= is_secret
     return replace(ref, page_count=count, is_secret=is_secret)
+
+
+async def reopen(call: Call, path: Path, known_digest: str, password: str) -> PageRef:
+    """The file again, if it still is what was read."""
+    ref = await open_document(call, path, password)
+    if ref.digest != known_digest:
+        raise OcrError("expired", f"{path} has changed since it was read.", "Start again from the first call.")
+    return ref
 
 
 def page_numbers(pages: str, count: int, clip: bool = False) -> list[int]:

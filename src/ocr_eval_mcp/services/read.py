@@ -52,7 +52,7 @@ class OcrPdf(ReadingArguments):
 
 
 class BatchOcr(ReadingArguments):
-    paths: Paths = []  # noqa: RUF012
+    paths: Paths = []
     glob: Glob = ""
     find: Find = ""
     detail: Detail = "text"
@@ -150,8 +150,7 @@ class Stream:
     async def fill(self) -> str | None:
         """Returns the cursor, if there is more."""
         request = self.request
-        reader = await asyncio.to_thread(Reader, self.call, request)
-        await asyncio.to_thread(reader.specs_for, request.engine)
+        reader = await Reader.ready(self.call, request)
         try:
             async with self.call.in_order(
                 self.itinerary, lambda place: reader.read(place.ref, request.engine, request.text_layer)

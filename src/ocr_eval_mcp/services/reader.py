@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import contextlib
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -15,10 +16,10 @@ from ocr_eval_mcp.engines.registry import Spec
 from ocr_eval_mcp.errors import OcrError, Problem
 from ocr_eval_mcp.languages import parse_languages
 from ocr_eval_mcp.model import Page
-from ocr_eval_mcp.reading.orders import Options, PageRef
+from ocr_eval_mcp.orders import Options, PageRef
 from ocr_eval_mcp.runtime.call import Call
 from ocr_eval_mcp.runtime.host import key_of
-from ocr_eval_mcp.services.requests import OcrArguments
+from ocr_eval_mcp.services.requests import OcrArguments, OnePageArguments
 
 Stored = TypeVar("Stored")
 Readings = dict[str, Page | Problem]
@@ -26,7 +27,7 @@ NO_LAYER = b"none"
 
 
 @cache
-def _codec(kind: type) -> TypeAdapter[Any]:
+def _codec(kind: Any) -> TypeAdapter[Any]:
     return TypeAdapter(kind)
 
 
@@ -41,22 +42,31 @@ def good_pages(readings: Readings) -> list[Page]:
 class Reader:
     def __init__(self, call: Call, arguments: OcrArguments) -> None:
         self.call, self.registry = call, call.registry
-        languages = parse_languages(arguments.lang if arguments.lang not in ("", "auto") else call.settings.lang)
-        if "lang" in arguments.model_fields_set and arguments.lang.strip().lower() == "auto":
-            languages = ()
+        languages = parse_languages(
+            arguments.lang if "lang" in arguments.model_fields_set and arguments.lang else call.settings.lang
+        )
         self.options = Options(languages, arguments.dpi, arguments.preprocess, arguments.password)
         self._tesseract = self.registry.get("tesseract")
+
+    @classmethod
+    async def ready(cls, call: Call, arguments: OnePageArguments) -> Reader:
+        """A reader whose engine is known to be usable. Probing runs programs, so it is kept off the event loop."""
+        reader = await asyncio.to_thread(cls, call, arguments)
+        await asyncio.to_thread(reader.specs_for, arguments.engine)
+        return reader
+
+    def can_fuse(self) -> bool:
+        return len({spec.family for spec in self.registry.usable(self.options.languages)}) > 1
 
     def specs_for(self, engine: str) -> list[Spec]:
         """The engines that a name stands for, once it is sure that they can run."""
         name, languages = engine.strip().lower() or "auto", self.options.languages
         if name == "consensus":
-            specs = self.registry.usable(languages)
-            if len({spec.family for spec in specs}) < 2:
+            if not self.can_fuse():
                 raise OcrError(
                     "engine_not_available", "consensus needs two engines that can read this.", self.second_engine_hint()
                 )
-            return specs
+            return self.registry.usable(languages)
         if name == "auto":
             name = "tesseract" if self.registry.get("rapidocr").probe.lacks(languages) else "rapidocr"
             if name == "tesseract" and not self._tesseract.probe.available:

@@ -41,8 +41,10 @@ def recommend(
         return best, "No engine found any text, so there is nothing to choose between."
     if not others:
         return best, (
-            f"Only {best} could be judged: about {rate:.1%} of its words are wrong, going by its own confidence. That is "
-            f"much weaker evidence than a second engine gives, as it misses every error that {best} is sure of. {second_engine_hint}"
+            f"Only {best} could be judged: about {rate:.1%} of its words are wrong, "
+            f"going by its own confidence. That is "
+            f"much weaker evidence than a second engine gives, "
+            f"as it misses every error that {best} is sure of. {second_engine_hint}"
         )
     second, fused = others[0], pooled(pages, "consensus")
     gap = pooled(pages, second) - rate

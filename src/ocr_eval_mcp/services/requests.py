@@ -24,9 +24,13 @@ Find = Annotated[
 EngineName = Annotated[
     str,
     Field(
-        description="auto, rapidocr, tesseract, finereader, consensus (all fused: slower, fewest errors) or a name from list_engines."
+        description=(
+            "auto, rapidocr, tesseract, finereader, consensus (all fused: slower, "
+            "fewest errors) or a name from list_engines."
+        )
     ),
 ]
+Overwrite = Annotated[bool, Field(description="Replace output files that exist. A source is never replaced.")]
 Pages = Annotated[str, Field(max_length=10_000, description="all, or page numbers from 1, such as 1-3,5,9-")]
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
@@ -62,6 +63,16 @@ class Failure(Result):
     engine: str | None = optional()
     ok: Literal[False] = False
     error: Problem
+
+
+class PageWarning(Result):
+    path: PathText
+    page: int
+    warning: str
+
+    @classmethod
+    def of(cls, path: Path, number: int, page: Page) -> list[PageWarning]:
+        return [cls(path=str(path), page=number, warning=warning) for warning in page.warnings]
 
 
 class WordResult(Result):

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from functools import reduce
 
 from ocr_eval_mcp.errors import Problem
 from ocr_eval_mcp.scoring.metrics import KEPT_CONFUSIONS, KEPT_ERRORS, Counts, Score
@@ -143,7 +142,8 @@ class Tally(Result):
         unavoidable = (self.bag_errors + abs(words.truth_length - words.reading_length)) / 2
         if unavoidable < words.errors / 2:
             warnings.append(
-                f"Most of the errors are of reading order, not of recognition: ignoring order, {order_free:.1%} of words differ."
+                f"Most of the errors are of reading order, not of recognition: ignoring order, "
+                f"{order_free:.1%} of words differ."
             )
         if chars.rate is None:
             warnings.append("The ground truth is empty but the reading is not, so there are no rates.")

@@ -10,8 +10,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ocr_eval_mcp.errors import OcrError
-from ocr_eval_mcp.folders import SCAN_SUFFIXES, Entry, is_scan, list_files, natural_order
+from ocr_eval_mcp.folders import SCAN_SUFFIXES, Entry, list_files, natural_order
 from ocr_eval_mcp.guard import Guard
+from ocr_eval_mcp.services.outputs import is_original
 
 TEXT_SUFFIXES = (".txt", ".xml", ".alto", ".hocr", ".html")
 _SCANS = "|".join(re.escape(suffix) for suffix in SCAN_SUFFIXES)
@@ -35,14 +36,6 @@ def _is_truth(guard: Guard, path: Path) -> bool:
     return _is_text(guard, path) and ".ocr." not in path.name.lower()
 
 
-def _is_original(guard: Guard, path: Path) -> bool:
-    return is_scan(guard, path) and not is_export(path)
-
-
-def is_export(path: Path) -> bool:
-    return re.search(rf"({_SCANS})\.ocr\.", path.name.lower()) is not None
-
-
 def _key(entry: Entry) -> str:
     name = unicodedata.normalize("NFC", entry.path.relative_to(entry.base).as_posix()).lower()
     return _TEXT_ENDING.sub("", name) if name.endswith(TEXT_SUFFIXES) else name.removesuffix(entry.path.suffix.lower())
@@ -59,7 +52,7 @@ def _entries(guard: Guard, path: Path, wanted: Callable[[Guard, Path], bool]) ->
 
 def pair_files(guard: Guard, reading_path: Path, truth_path: Path) -> Pairs:
     truths = _entries(guard, truth_path, _is_truth)
-    readings = _entries(guard, reading_path, _is_original) or _entries(guard, reading_path, _is_text)
+    readings = _entries(guard, reading_path, is_original) or _entries(guard, reading_path, _is_text)
     if shared := {entry.path for entry in readings} & {entry.path for entry in truths}:
         # Texts on both sides: those in the inner folder, or those marked .gt., are the truth.
         inner = truth_path if truth_path != reading_path and truth_path.is_relative_to(reading_path) else None

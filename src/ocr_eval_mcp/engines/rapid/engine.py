@@ -41,7 +41,7 @@ class RapidOcr(Adapter):
 class RapidOcrLibrary(Adapter):
     """`params` go to `rapidocr.RapidOCR` as they are, such as "Rec.model_path"."""
 
-    params: dict[str, str | int | float | bool] = {}  # noqa: RUF012 (pydantic copies defaults)
+    params: dict[str, str | int | float | bool] = {}
     languages: tuple[str, ...] = BUNDLED_LANGUAGES
 
     def probe(self) -> Probe:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, cached_property
 from statistics import median
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from ocr_eval_mcp.analysis.lexicon import Lexicon
 from ocr_eval_mcp.analysis.plausibility import settled
@@ -45,6 +45,14 @@ def strength(line: Line) -> float:
     return (line.confidence or 0) ** 2 * len(line.text)
 
 
+class Habits(NamedTuple):
+    """What a few lines tell of the page's print."""
+
+    # Line heights a character, if they could be read.
+    pitch: float | None
+    is_cjk: bool
+
+
 class PageLines:
     def __init__(self, pixels: Pixels, threads: int, strips: Sequence[Strip] | None = None, int8: bool = True) -> None:
         self.pixels, self.threads = pixels, threads
@@ -60,18 +68,18 @@ class PageLines:
         return [longer[(2 * n + 1) * len(longer) // (2 * count)] for n in range(count)]
 
     @cached_property
-    def _habits(self) -> tuple[float, bool]:
-        """The squeeze that suits this page's print, and whether it has Chinese or Japanese."""
+    def habits(self) -> Habits:
         sample = self.spread(SAMPLE)
         scans = self._each(lambda strip: self._read_one(strip, FIRST_SQUEEZE, False), sample)
         self._read.update(zip(sample, scans, strict=True))
         good = {strip: line for strip, (line, _) in self._read.items() if len(line.text) > 8 and _is_good(line)}
-        squeeze = min(WIDEST_SQUEEZE, PITCH / median(map(_pitch, good, good.values()))) if good else 1.0
-        return squeeze, any(is_unspaced(line.text) for line in good.values())
+        pitch = median(map(_pitch, good, good.values())) / HEIGHT if good else None
+        return Habits(pitch, any(is_unspaced(line.text) for line in good.values()))
 
     def scan(self, strips: Sequence[Strip]) -> list[Scan]:
         """What the recogniser alone makes of each strip."""
-        squeeze, expect_rare = self._habits
+        pitch, expect_rare = self.habits
+        squeeze = min(WIDEST_SQUEEZE, PITCH / HEIGHT / pitch) if pitch else 1.0
         fresh = sorted({strip for strip in strips if strip not in self._read}, key=lambda strip: -strip.aspect)
         scans = self._each(lambda strip: self._read_one(strip, squeeze, expect_rare), fresh)
         self._read.update(zip(fresh, scans, strict=True))

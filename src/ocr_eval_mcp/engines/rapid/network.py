@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import platform
-import sys
 import threading
 from collections.abc import Iterator
 from importlib.resources import files
@@ -12,15 +11,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import openvino as ov
+import openvino.opset13 as ops
 from numpy.typing import NDArray
 
 from ocr_eval_mcp.imaging.sheet import Pixels
-
-# OpenVINO imports its model converter if it can, and the converter reports usage over the network.
-sys.modules.setdefault("openvino.tools.ovc", None)  # type: ignore[arg-type]
-
-import openvino as ov
-import openvino.opset13 as ops
 
 Floats = NDArray[np.float32]
 RANGES = Path(__file__).with_name("ranges.json")

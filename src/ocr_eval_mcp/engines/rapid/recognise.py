@@ -8,10 +8,12 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
+import openvino as ov
+import openvino.opset13 as ops
 from numpy.typing import NDArray
 
 from ocr_eval_mcp.analysis import lattice
-from ocr_eval_mcp.engines.rapid.network import Floats, Network, ops, ov, weights
+from ocr_eval_mcp.engines.rapid.network import Floats, Network, weights
 from ocr_eval_mcp.imaging.sheet import Pixels, Strip, resized
 from ocr_eval_mcp.languages import is_unspaced
 from ocr_eval_mcp.model import Box, Line, Word

@@ -95,4 +95,4 @@ class Tesseract(Adapter):
         session = self.session(canvas.scratch)
         if canvas.found is None or self.psm:
             return session.read_page(canvas.pixels, languages, self.psm or 3)
-        return session.read_strips(canvas.pixels, canvas.found.strips, languages, canvas.threads)
+        return session.read_found(canvas.found, languages)

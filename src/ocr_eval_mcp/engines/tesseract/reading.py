@@ -15,6 +15,7 @@ import numpy as np
 from PIL import Image
 
 from ocr_eval_mcp.engines import process
+from ocr_eval_mcp.engines.rapid.lines import PageLines
 from ocr_eval_mcp.errors import OcrError
 from ocr_eval_mcp.imaging.sheet import Pixels, Strip, resized
 from ocr_eval_mcp.languages import LANGUAGES, is_unspaced
@@ -23,8 +24,11 @@ from ocr_eval_mcp.model import Box, Line, Word
 LINE_HEIGHT, LINE_MARGIN = 40, 6
 WIDEST = 30_000
 NOISE = 0.25
-PSM = "7"
+# Time follows width, so wide print is squeezed to this many line heights a character.
+PITCH = 0.41
 LINES_PER_PROCESS = 8
+# The pool owns all parallelism; and glibc would hand memory back to the system after every line.
+VARIABLES = {"OMP_THREAD_LIMIT": "1", "MALLOC_TOP_PAD_": "16000000"}
 _DIRECTION_MARKS = str.maketrans("", "", "\u200e\u200f")
 
 
@@ -43,25 +47,27 @@ class Session:
             for (key, words), before in zip(lines.items(), paragraphs, strict=False)
         ]
 
-    def read_strips(
-        self, pixels: Pixels, strips: Sequence[Strip], languages: Sequence[str], threads: int
-    ) -> list[Line]:
+    def read_found(self, found: PageLines, languages: Sequence[str]) -> list[Line]:
         """Starting Tesseract is slow, so each process gets many lines, as the frames of one TIFF."""
+        pixels, strips, threads = found.pixels, found.strips, found.threads
+        squeeze = 1.0 if found.habits.is_cjk or not found.habits.pitch else min(1.0, PITCH / found.habits.pitch)
         count = max(1, min(threads, len(strips) // LINES_PER_PROCESS))
         with ThreadPoolExecutor(count) as pool:
-            shares = pool.map(lambda n: self.read_each(pixels, strips[n::count], languages), range(count))
-            found = {n + at * count: line for n, share in enumerate(shares) for at, line in enumerate(share)}
-        return [line for _, line in sorted(found.items()) if (line.confidence or 0) >= NOISE]
+            shares = pool.map(lambda n: self.read_each(pixels, strips[n::count], languages, squeeze), range(count))
+            lines = {n + at * count: line for n, share in enumerate(shares) for at, line in enumerate(share)}
+        return [line for _, line in sorted(lines.items()) if (line.confidence or 0) >= NOISE]
 
-    def read_each(self, pixels: Pixels, strips: Sequence[Strip], languages: Sequence[str]) -> list[Line]:
+    def read_each(
+        self, pixels: Pixels, strips: Sequence[Strip], languages: Sequence[str], squeeze: float = 1.0
+    ) -> list[Line]:
         """One line for each strip, empty where nothing was read."""
         # Print down a margin may run either way.
         tries = [
             (at, way) for at, strip in enumerate(strips) for way in (strip, strip.reversed())[: 2 - strip.is_level]
         ]
-        crops = [line_picture(pixels, way) for _, way in tries]
+        crops = [line_picture(pixels, way, squeeze) for _, way in tries]
         words: dict[int, list[Word]] = defaultdict(list)
-        for key, found in self._words(crops, languages, ["--psm", PSM, "-c", "tessedit_do_invert=0"]).items():
+        for key, found in self._words(crops, languages, ["--psm", "7", "-c", "tessedit_do_invert=0"]).items():
             strip, width = tries[key[0] - 1][1], crops[key[0] - 1].shape[1] - 2 * LINE_MARGIN
             for word in found:
                 assert word.box
@@ -107,13 +113,13 @@ class Session:
         tiff = io.BytesIO()
         first.save(tiff, "TIFF", save_all=True, append_images=rest)
         command = [*self.command, "stdin", "stdout", *options]
-        output = process.run(command, self.seconds, self.scratch, tiff.getvalue(), {"OMP_THREAD_LIMIT": "1"})
+        output = process.run(command, self.seconds, self.scratch, tiff.getvalue(), VARIABLES)
         return output.decode(errors="replace")
 
 
-def line_picture(pixels: Pixels, strip: Strip) -> Pixels:
+def line_picture(pixels: Pixels, strip: Strip, squeeze: float = 1.0) -> Pixels:
     """A line as Tesseract reads it best: dark on light, of a fixed height, in a margin of its own paper."""
-    width = min(WIDEST, max(2, round(strip.aspect * LINE_HEIGHT)))
+    width = min(WIDEST, max(2, round(strip.aspect * LINE_HEIGHT * squeeze)))
     crop = resized(strip.crop(pixels), width, LINE_HEIGHT)
     dark, paper, light = np.percentile(crop[::2, ::2], (3, 50, 97))
     if light - paper > 1.5 * (paper - dark) + 10:

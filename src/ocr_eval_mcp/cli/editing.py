@@ -1,0 +1,131 @@
+"""The find, edit and routine commands."""
+
+from __future__ import annotations
+
+import argparse
+from typing import get_args
+
+from pydantic import BaseModel
+
+from ocr_eval_mcp.cli.command import Command
+from ocr_eval_mcp.cli.options import add_options, request_from
+from ocr_eval_mcp.cli.output import Output, complain, csv_bytes, list_trouble, note, say, table
+from ocr_eval_mcp.editing.marks import Operation
+from ocr_eval_mcp.errors import OcrError
+from ocr_eval_mcp.runtime.call import Call
+from ocr_eval_mcp.services.edit import CommitEdit, Committed, PreviewEdit, commit_edit, preview_edit
+from ocr_eval_mcp.services.find import FindText, Found, find_text
+from ocr_eval_mcp.services.routine_files import ListRoutines, RoutineList, list_routines, read_routine
+from ocr_eval_mcp.services.routines import RoutineResult, RunRoutine, run_routine
+
+ROW_COLUMNS = ("path", "page", "step", "operation", "text", "confidence", "line")
+
+
+def _declare_find(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("path", help="an image or PDF")
+    parser.add_argument("words", nargs="?", help="short for --text")
+    add_options(parser, FindText, leave_out=["path"])
+
+
+async def _find(call: Call, options: argparse.Namespace) -> tuple[Found, bool]:
+    found = await find_text(call, request_from(options, FindText, **({"text": options.words} if options.words else {})))
+    return found, not found.failure_count
+
+
+def _show_found(found: Found) -> None:
+    table(
+        ("page", "text", "confidence", "bbox", "line"),
+        ((each.page, each.text, each.confidence, each.bbox, each.line) for each in found.matches),
+    )
+    list_trouble(found.failures, found.warnings)
+    note(f"{found.count} match(es).")
+
+
+def _declare_edit(parser: argparse.ArgumentParser) -> None:
+    _declare_find(parser)
+    parser.add_argument("--operation", choices=get_args(Operation), required=True)
+    parser.add_argument("--padding", type=int, default=argparse.SUPPRESS, help="pixels added around each match")
+    parser.add_argument(
+        "--output", dest="output_path", metavar="FILE", help="the edited copy; without it, the matches are only listed"
+    )
+    parser.add_argument("--overwrite", action="store_true")
+
+
+class Edited(Committed):
+    found: Found
+
+
+async def _edit(call: Call, options: argparse.Namespace) -> tuple[Edited, bool]:
+    found, _ = await _find(call, options)
+    if found.failures:
+        raise OcrError.of(found.failures[0].error)
+    if not found.matches:
+        raise OcrError(
+            "invalid_argument", "Nothing matched, so nothing was written.", "Check the words with the find command."
+        )
+    if not options.output_path:
+        return Edited(count=len(found.matches), found=found), True
+    preview = await preview_edit(
+        call, request_from(options, PreviewEdit, match_ids=[match.id for match in found.matches])
+    )
+    committed = await commit_edit(call, request_from(options, CommitEdit, preview_token=preview.preview_token))
+    return Edited(**dict(committed), found=found), True
+
+
+def _show_edited(result: Edited) -> None:
+    _show_found(result.found)
+    say(f"Wrote {result.output_path}" if result.output_path else "Nothing was written: add --output FILE.")
+
+
+def _declare_routine(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "paths", nargs="*", metavar="PATH", help="images, PDFs and folders; with none, the routines are listed"
+    )
+    add_options(parser, RunRoutine, leave_out=["paths", "steps", "preview_token"])
+    parser.add_argument("--file", help="a routine's TOML file, instead of --name")
+    parser.add_argument("--csv", metavar="FILE", help="write the rows to this file")
+
+
+async def _routine(call: Call, options: argparse.Namespace) -> tuple[BaseModel, bool]:
+    if not (options.paths or options.file or "glob" in options or "name" in options):
+        listed = await list_routines(call, ListRoutines())
+        return listed, all(routine.ok for routine in listed.routines)
+    steps = read_routine(call.guard.locate(options.file)).steps if options.file else []
+    request = request_from(options, RunRoutine, steps=steps)
+    sheet = options.csv and Output(call, options.csv, request.overwrite)
+    result = await run_routine(call, request)
+    if sheet:
+        sheet.write(csv_bytes(ROW_COLUMNS, ([getattr(row, name) for name in ROW_COLUMNS] for row in result.rows)))
+    if result.preview_token and request.output_dir:
+        written = await run_routine(call, request.model_copy(update={"preview_token": result.preview_token}))
+        result.written, result.failures = written.written, result.failures + written.failures
+    result.preview_token = result.hint = None
+    return result, not result.failures
+
+
+def _show_routine(result: RoutineResult | RoutineList) -> None:
+    if isinstance(result, RoutineList):
+        table(
+            ("routine", "description", "steps"),
+            ((each.name, each.description, "\n".join(map(str, each.steps))) for each in result.routines),
+        )
+        for problem in filter(None, (each.error for each in result.routines)):
+            complain(problem)
+        note(f"{len(result.routines)} routine(s) in {result.folder}")
+        return
+    table(ROW_COLUMNS, ([getattr(row, name) for name in ROW_COLUMNS] for row in result.rows))
+    counts = [
+        f"{each.path}: step '{each.step}' matched {each.count} times"
+        for each in (*result.no_match, *result.many_matches)
+    ]
+    list_trouble(result.failures, [*counts, *result.warnings])
+    if result.files_to_edit:
+        say(
+            f"Wrote {result.written} of {result.files_to_edit} edited "
+            f"file(s).{' Add --output-dir to write them.' * (not result.written)}"
+        )
+
+
+FIND = Command(_declare_find, _find, _show_found)
+EDIT = Command(_declare_edit, _edit, _show_edited)
+ROUTINE = Command(_declare_routine, _routine, _show_routine)

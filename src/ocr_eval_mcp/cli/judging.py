@@ -1,0 +1,154 @@
+"""The compare and evaluate commands."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Iterator
+
+from ocr_eval_mcp.cli.command import Command
+from ocr_eval_mcp.cli.options import add_options, request_from
+from ocr_eval_mcp.cli.output import Output, complain, csv_bytes, list_trouble, note, percent, say, table
+from ocr_eval_mcp.errors import OcrError
+from ocr_eval_mcp.runtime.call import Call
+from ocr_eval_mcp.services.compare import CompareEngines, Comparison, compare_engines
+from ocr_eval_mcp.services.evaluate import EvaluateAccuracy, evaluate_accuracy
+from ocr_eval_mcp.services.reports import ComparisonReport, EvaluationReport
+from ocr_eval_mcp.services.scoreboard import Evaluation, FileScore
+
+SHOWN_ROWS = 10
+CSV_COLUMNS = ("path", "ground_truth_path", "cer", "wer", "bag_of_words_error", "reference_chars", "reference_words")
+
+
+def _declare_report(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--report", metavar="FILE", help="write a self-contained HTML report")
+    parser.add_argument("--overwrite", action="store_true", help="replace output files that exist")
+
+
+def _declare_compare(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("path", help="an image, PDF or folder")
+    add_options(parser, CompareEngines, leave_out=["path"])
+    _declare_report(parser)
+
+
+async def _compare(call: Call, options: argparse.Namespace) -> tuple[Comparison, bool]:
+    request, report = request_from(options, CompareEngines), ComparisonReport()
+    output = options.report and Output(call, options.report, options.overwrite, [options.path])
+    result = await compare_engines(call, request, report.add if output else None)
+    if output:
+        output.write(await report.html(call, request, result))
+    return result, not result.failure_count and all(engine.ok for engine in result.engines)
+
+
+def _show_comparison(result: Comparison) -> None:
+    rows = (
+        (
+            each.engine,
+            percent(each.estimated_wer),
+            percent(each.mean_confidence),
+            percent(each.agreement),
+            each.pages_won,
+            each.elapsed_s,
+        )
+        for each in result.engines
+    )
+    table(("engine", "estimated WER", "confidence", "agreement", "pages won", "seconds"), rows)
+    names = [each.engine for each in result.engines if each.ok]
+    disputes = (
+        (each.path.replace("\\", "/").rpartition("/")[2], each.page, each.chosen, *map(each.readings.get, names))
+        for each in result.disputes[:SHOWN_ROWS]
+    )
+    table(("file", "page", "chosen", *names), disputes)
+    list_trouble(result.failures, result.warnings)
+    for each in result.engines:
+        if each.error and not each.pages_failed:
+            complain(each.error, each.engine)
+    say(
+        f"Compared {result.sampled} of {result.collection_pages} page(s), "
+        f"with {result.dispute_count} dispute(s).\n{result.recommendation}"
+    )
+
+
+def _declare_evaluate(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("reading", nargs="?", metavar="OCR", help="short for --ocr-path")
+    parser.add_argument(
+        "truth", nargs="?", metavar="TRUTH", help="short for --ground-truth-path; a folder OCR is its own by default"
+    )
+    add_options(parser, EvaluateAccuracy)
+    _declare_report(parser)
+    parser.add_argument("--csv", metavar="FILE", help="write a row for each file and engine")
+    parser.add_argument("--max-cer", type=float, metavar="RATE", help="exit with status 1 above this CER, such as 0.02")
+
+
+async def _evaluate(call: Call, options: argparse.Namespace) -> tuple[Evaluation, bool]:
+    if options.max_cer is not None and not 0 <= options.max_cer <= 1:
+        raise OcrError("invalid_argument", "--max-cer is a rate from 0 to 1.", "For 2%, give 0.02.")
+    has_truth = "ground_truth_path" in options or "ground_truth_text" in options
+    is_own_truth = options.reading and not has_truth and call.guard.locate(options.reading).is_dir()
+    paths = {
+        "ocr_path": options.reading,
+        "ground_truth_path": options.truth or (options.reading if is_own_truth else None),
+    }
+    request = request_from(options, EvaluateAccuracy, **{name: path for name, path in paths.items() if path})
+    sources, report = (request.ocr_path, request.ground_truth_path), EvaluationReport()
+    page, sheet = (given and Output(call, given, options.overwrite, sources) for given in (options.report, options.csv))
+    result = await evaluate_accuracy(call, request, report.add if page or sheet else None)
+    unusable = [file for file in result.files or () if file.cer is None and file.error]
+    if page:
+        page.write(report.html(result))
+    if sheet:
+        scores = [*((each.engine, each.score) for each in report.entries), *(("", file) for file in unusable)]
+        sheet.write(csv_bytes(("engine", *CSV_COLUMNS, "error"), _csv_rows(scores)))
+    counts = result.char_counts
+    # From the counts, since the rate is rounded.
+    is_over = (
+        options.max_cer is not None
+        and counts
+        and counts.substitutions + counts.deletions + counts.insertions
+        > options.max_cer * counts.reference_length + 1e-9
+    )
+    if is_over:
+        note(f"The CER, {percent(result.cer)}, is over --max-cer.")
+    return result, not (is_over or result.failure_count or unusable)
+
+
+def _csv_rows(scores: list[tuple[str, FileScore]]) -> Iterator[list[object]]:
+    for engine, score in scores:
+        yield [engine, *(getattr(score, name) for name in CSV_COLUMNS), score.error.message if score.error else ""]
+
+
+def _show_evaluation(result: Evaluation) -> None:
+    standings = (
+        (
+            each.engine,
+            percent(each.cer),
+            " to ".join(map(percent, each.cer_interval or ())),
+            percent(each.wer),
+            each.seconds_per_page,
+            each.version,
+        )
+        for each in result.leaderboard or ()
+    )
+    table(("engine", "CER", "95% interval", "WER", "s/page", "version"), standings)
+    table(
+        ("worst files", "CER", "WER"),
+        ((each.path, percent(each.cer), percent(each.wer)) for each in (result.files or [])[:SHOWN_ROWS]),
+    )
+    table(
+        ("truth", "read as", "count"),
+        ((repr(each.truth), repr(each.ocr), each.count) for each in result.confusions[:SHOWN_ROWS]),
+    )
+    for file in result.files or ():
+        if file.error and file.cer is None:
+            complain(file.error, file.path)
+    list_trouble(result.failures, [*result.warnings, *(f"unpaired: {path}" for path in result.unpaired or ())])
+    if result.lead:
+        say(result.lead.note)
+    rates = f"CER {percent(result.cer)}, WER {percent(result.wer)}, ignoring order {percent(result.bag_of_words_error)}"
+    say(
+        f"{rates} ({result.reference_words} words, "
+        f"{result.normalize} normalisation{f', {result.engine}' if result.engine else ''})"
+    )
+
+
+COMPARE = Command(_declare_compare, _compare, _show_comparison)
+EVALUATE = Command(_declare_evaluate, _evaluate, _show_evaluation)

@@ -1,0 +1,39 @@
+"""A command's options, made from the request model of its tool, so that each is defined once."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Collection
+from typing import Any, TypeVar
+
+from pydantic import BaseModel
+
+from ocr_eval_mcp.services.schema import input_schema, parse_arguments
+
+Model = TypeVar("Model", bound=BaseModel)
+_TYPES = {"integer": int, "number": float}
+
+
+def add_options(parser: argparse.ArgumentParser, model: type[BaseModel], leave_out: Collection[str] = ()) -> None:
+    for name, schema in input_schema(model)["properties"].items():
+        if name in ("cursor", *leave_out):
+            continue
+        item = schema.get("items", schema)
+        extra = [f"One of: {', '.join(item['enum'])}."] if "enum" in item else []
+        extra += [f"Default: {schema['default']}"] if schema.get("default") else []
+        how: dict[str, Any] = {
+            "help": " ".join([schema["description"], *extra]).replace("%", "%%"),
+            "default": argparse.SUPPRESS,
+        }
+        if schema["type"] == "boolean":
+            how["action"] = "store_true"
+        elif schema["type"] == "array":
+            how |= {"action": "extend", "type": lambda value: value.split(","), "metavar": "A,B"}
+        else:
+            how |= {"type": _TYPES.get(schema["type"], str), "metavar": "N" if schema["type"] in _TYPES else "TEXT"}
+        parser.add_argument("--" + name.replace("_", "-"), **how)
+
+
+def request_from(options: argparse.Namespace, model: type[Model], **fixed: Any) -> Model:
+    given = {name: value for name, value in vars(options).items() if name in model.model_fields}
+    return parse_arguments(model, given | fixed)

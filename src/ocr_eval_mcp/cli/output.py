@@ -1,0 +1,105 @@
+"""Printing and saving for people. A document's text stays text: never markup, an escape code or a formula."""
+
+from __future__ import annotations
+
+import csv
+import io
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from ocr_eval_mcp.errors import Problem
+from ocr_eval_mcp.runtime.call import Call
+from ocr_eval_mcp.services.outputs import Writer
+from ocr_eval_mcp.services.results import Failure, PageWarning
+
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n]")
+
+
+def harmless(text: str) -> str:
+    return _CONTROL.sub("\ufffd", text)
+
+
+def say(text: str) -> None:
+    print(harmless(text))
+
+
+def note(text: str) -> None:
+    print(harmless(text), file=sys.stderr)
+
+
+def complain(problem: Problem, where: str = "") -> None:
+    note(f"{where}{': ' * bool(where)}error ({problem.code}): {problem.message}\n  {problem.hint}")
+
+
+def list_trouble(failures: Iterable[Failure], warnings: Iterable[PageWarning | str] = ()) -> None:
+    for warning in warnings:
+        note(
+            f"warning: {warning}"
+            if isinstance(warning, str)
+            else f"{warning.path} page {warning.page}: warning: {warning.warning}"
+        )
+    for failure in failures:
+        complain(
+            failure.error,
+            " ".join(filter(None, [failure.path, f"page {failure.page}" if failure.page else "", failure.engine])),
+        )
+
+
+def percent(rate: float | None) -> str:
+    return "-" if rate is None else f"{rate:.2%}"
+
+
+def table(head: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    grid = Table(*(Column(Text(harmless(name)), overflow="fold") for name in head), box=box.SIMPLE_HEAD)
+    for row in rows:
+        grid.add_row(*(Text(harmless("-" if cell is None else str(cell))) for cell in row))
+    if grid.row_count:
+        Console(width=None if sys.stdout.isatty() else 240).print(grid)
+
+
+def csv_bytes(head: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
+    """With a byte-order mark, without which Excel misreads UTF-8."""
+    text = io.StringIO()
+    # Every text is quoted, so that a spreadsheet that splits at semicolons finds no cell inside one.
+    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
+    for row in (head, *rows):
+        writer.writerow(
+            [
+                re.sub(r"(?<=[;\t])(?=\s*[=+\-@])", "'", "'" * bool(_FORMULA.match(cell)) + cell)
+                if isinstance(cell, str)
+                else cell
+                for cell in row
+            ]
+        )
+    return text.getvalue().encode("utf-8-sig")
+
+
+class Output:
+    """A file that an option names. It is checked before the work, so that a bad path wastes none."""
+
+    def __init__(self, call: Call, given: str, overwrite: bool, sources: Iterable[str] = ()) -> None:
+        self.path: Path = call.guard.destination(given)
+        self._writer = Writer(call.guard, [call.guard.locate(source) for source in sources if source], overwrite)
+        self._writer.check(self.path)
+
+    def write(self, data: bytes) -> None:
+        self._writer.write(self.path, data)
+        note(f"Wrote {self.path}")
+
+    def write_picture(self, data: bytes) -> None:
+        """As a JPEG if the name says so, and otherwise as a PNG."""
+        from PIL import Image
+
+        picture, saved = Image.open(io.BytesIO(data)), io.BytesIO()
+        kind = "JPEG" if self.path.suffix.lower() in (".jpg", ".jpeg") else "PNG"
+        if picture.format != kind:
+            picture.save(saved, kind)
+        self.write(saved.getvalue() or data)

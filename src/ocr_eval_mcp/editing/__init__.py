@@ -1,0 +1,1 @@
+"""Marking and erasing words, and pictures of pages. This runs in workers."""

@@ -1,0 +1,58 @@
+"""Marks on pictures."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Sequence
+from pathlib import PurePath
+
+from PIL import Image, ImageChops, ImageDraw
+
+from ocr_eval_mcp.editing.marks import Mark
+from ocr_eval_mcp.errors import OcrError
+from ocr_eval_mcp.imaging.decode import load_picture
+from ocr_eval_mcp.imaging.header import FORMATS
+from ocr_eval_mcp.orders import PageRef
+
+RED, YELLOW = (220, 30, 30), (255, 235, 60)
+
+
+def marked(picture: Image.Image, marks: Sequence[Mark]) -> Image.Image:
+    info = picture.info
+    picture = picture.convert("RGB" if any(mark.operation != "erase" for mark in marks) else picture.mode)
+    for mark in marks:
+        for outline in mark.outlines(*picture.size):
+            if mark.operation == "erase":
+                ImageDraw.Draw(picture).polygon(outline, fill="white")
+            elif mark.operation == "highlight":
+                tint = Image.new("RGB", picture.size, "white")
+                ImageDraw.Draw(tint).polygon(outline, fill=YELLOW)
+                picture = ImageChops.multiply(picture, tint)
+            else:
+                ImageDraw.Draw(picture).line([*outline, *outline[:2]], RED, max(2, max(picture.size) // 600), "curve")
+    picture.info = info
+    return picture
+
+
+def edited_image(ref: PageRef, marks: Sequence[Mark], name: str) -> bytes:
+    """Only pixels and resolution are written, so no thumbnail or metadata comes along."""
+    kind = Image.registered_extensions().get(PurePath(name).suffix.lower())
+    if kind not in FORMATS or (ref.page_count > 1 and kind != "TIFF"):
+        hint = (
+            "End output_path in .tif, which holds several pages."
+            if ref.page_count > 1
+            else "End output_path in .png, .jpg or .tif."
+        )
+        raise OcrError("invalid_argument", f"This picture cannot be saved as {name}.", hint)
+    first, *rest = (
+        marked(load_picture(ref.source, number), [mark for mark in marks if mark.page == number])
+        for number in range(1, ref.page_count + 1)
+    )
+    options = {"dpi": first.info["dpi"]} if "dpi" in first.info else {}
+    if kind == "TIFF":
+        options |= {"save_all": True, "append_images": rest, "compression": "tiff_adobe_deflate"}
+    else:
+        first, options = first.convert("L") if first.mode == "1" and kind != "PNG" else first, options | {"quality": 95}
+    data = io.BytesIO()
+    first.save(data, kind, **options)
+    return data.getvalue()

@@ -1,0 +1,42 @@
+"""What is to be drawn where. Light to import, since the server keeps these between calls."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+Operation = Literal["erase", "highlight", "circle", "rectangle"]
+Point = tuple[float, float]
+# Clockwise from the top left of the words, however the page is turned.
+Quad = tuple[Point, ...]
+CIRCLE_POINTS = 48
+
+
+@dataclass(frozen=True)
+class Mark:
+    """Words on a page: a quad for each of their lines, in pixels of the page as shown at this size."""
+
+    page: int
+    width: int
+    height: int
+    quads: tuple[Quad, ...]
+    text: str
+    operation: Operation = "rectangle"
+    padding: float = 0.0
+
+    def outlines(self, width: float, height: float) -> list[list[Point]]:
+        """The shapes to draw, on a page of this size."""
+        shapes = (_outline(quad, self.padding, self.operation == "circle") for quad in self.quads)
+        return [[(x * width / self.width, y * height / self.height) for x, y in shape] for shape in shapes]
+
+
+def _outline(quad: Quad, padding: float, is_round: bool) -> list[Point]:
+    first, second, third, fourth = (complex(*point) for point in quad)
+    middle, along, down = (first + third) / 2, (second - first) / 2, (fourth - first) / 2
+    along, down = (half * (1 + padding / abs(half)) if half else half for half in (along, down))
+    angles = (2 * math.pi * n / CIRCLE_POINTS for n in range(CIRCLE_POINTS))
+    steps = (
+        [(1.2 * math.cos(a), 1.4 * math.sin(a)) for a in angles] if is_round else [(-1, -1), (1, -1), (1, 1), (-1, 1)]
+    )
+    return [(point.real, point.imag) for point in (middle + a * along + b * down for a, b in steps)]

@@ -1,0 +1,34 @@
+"""Looking at an edited page to see whether the erased words are really gone."""
+
+from __future__ import annotations
+
+import cmath
+from collections.abc import Sequence
+
+from rapidfuzz import fuzz
+
+from ocr_eval_mcp.analysis.search import folded
+from ocr_eval_mcp.editing.marks import Mark
+from ocr_eval_mcp.engines.rapid.lines import PageLines
+from ocr_eval_mcp.imaging.sheet import Pixels, Strip
+
+LIKE = 60
+FOREIGN_PRINT = 2
+
+
+def still_reads(pixels: Pixels, marks: Sequence[Mark]) -> bool:
+    for mark in marks:
+        strips = []
+        for outline in mark.outlines(pixels.shape[1], pixels.shape[0]):
+            first, second, third, fourth = (complex(*point) for point in outline)
+            middle, along = (first + third) / 2, second - first
+            strips.append(
+                Strip(middle.real, middle.imag, max(2, abs(along)), max(2, abs(fourth - first)), cmath.phase(along))
+            )
+        for line, unread in PageLines(pixels, 1, strips).scan(strips):
+            seen, wanted = folded(line.text), folded(mark.text)
+            if unread >= FOREIGN_PRINT or (
+                len(seen) >= min(2, len(wanted)) and seen and fuzz.partial_ratio(seen, wanted) >= LIKE
+            ):
+                return True
+    return False

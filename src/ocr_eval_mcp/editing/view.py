@@ -1,0 +1,93 @@
+"""Pictures of a page: whole, in part, or with boxes drawn on it."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Sequence
+
+from PIL import Image, ImageDraw, ImageFont
+
+from ocr_eval_mcp.editing.images import RED
+from ocr_eval_mcp.errors import OcrError
+from ocr_eval_mcp.imaging.decode import load_picture
+from ocr_eval_mcp.model import Box
+from ocr_eval_mcp.orders import Bench, Options, PageRef
+
+LONGEST_SIDE, SHORTEST_VIEW, LARGEST_ZOOM = 1560, 600, 4
+LARGEST_PNG = 600_000
+
+
+def _picture(ref: PageRef, options: Options) -> Image.Image:
+    if not ref.is_pdf:
+        return load_picture(ref.source, ref.number)
+    from ocr_eval_mcp.imaging import pdf
+
+    sheet = pdf.load_sheet(
+        pdf.load_page(pdf.open_shared(ref.source, options.password), ref.number), options.dpi, grey=False
+    )
+    picture = Image.fromarray(sheet.pixels)
+    picture.info["dpi"] = (sheet.dpi, sheet.dpi)
+    return picture
+
+
+def _saved(picture: Image.Image, kind: str, **options: object) -> bytes:
+    data = io.BytesIO()
+    picture.save(data, kind, **options)
+    return data.getvalue()
+
+
+def encoded(picture: Image.Image) -> bytes:
+    data = _saved(picture, "PNG", compress_level=2)
+    return data if len(data) <= LARGEST_PNG else _saved(picture, "JPEG", quality=85)
+
+
+def fitted(picture: Image.Image) -> Image.Image:
+    """At a size that a vision model takes in whole, and can still read."""
+    longest = max(picture.size)
+    zoom = min(LONGEST_SIDE / longest, max(1, min(LARGEST_ZOOM, SHORTEST_VIEW // longest)))
+    size = (max(1, round(picture.width * zoom)), max(1, round(picture.height * zoom)))
+    return picture.convert("L" if picture.mode == "1" else picture.mode).resize(
+        size, Image.Resampling.LANCZOS, reducing_gap=2
+    )
+
+
+def raster(bench: Bench, ref: PageRef, options: Options) -> bytes:
+    picture = _picture(ref, options)
+    return _saved(picture, "PNG", compress_level=1, dpi=picture.info.get("dpi"))
+
+
+def view(
+    bench: Bench, ref: PageRef, options: Options, region: Sequence[int], boxes: Sequence[tuple[str, Sequence[int]]]
+) -> tuple[bytes, tuple[int, int], list[int], float]:
+    """The picture, the page's size, the part shown, and the picture's scale. Each box comes with its label."""
+    page = _picture(ref, options)
+    x0, y0, x1, y1 = region or (0, 0, *page.size)
+    shown = max(0, x0), max(0, y0), min(page.width, x1), min(page.height, y1)
+    if shown[0] >= shown[2] or shown[1] >= shown[3]:
+        hint = f"Give [x0, y0, x1, y1] within the page's {page.width} x {page.height} pixels."
+        raise OcrError("invalid_argument", f"The bbox {list(region)} holds none of the page.", hint)
+    picture = fitted(page.crop(shown))
+    zoom = picture.width / (shown[2] - shown[0])
+    picture = picture.convert("RGB") if boxes else picture
+    pen, font = ImageDraw.Draw(picture), ImageFont.load_default(13)
+    for label, edges in boxes:
+        box = Box(*((edge - origin) * zoom for edge, origin in zip(edges, shown[:2] * 2, strict=True))).grown(1)
+        pen.rectangle(box, outline=RED, width=2)
+        pen.text(box[:2], label, RED, font, "lb", stroke_width=2, stroke_fill="white")
+    return encoded(picture), page.size, list(shown), zoom
+
+
+def illustrate(
+    bench: Bench, ref: PageRef, options: Options, regions: Sequence[Sequence[int]]
+) -> tuple[bytes, list[bytes]]:
+    """For the report: the page as a JPEG, and each region at full resolution."""
+    page = _picture(ref, options)
+    page = page.convert("L") if page.mode == "1" else page
+
+    def crop(box: Box) -> bytes:
+        x0, y0, x1, y1 = box.grown(max(2, min(box.width, box.height) / 4))
+        part = page.crop((max(0, x0), max(0, y0), min(page.width, x1), min(page.height, y1)))
+        part.thumbnail((640, 200))
+        return _saved(part, "JPEG", quality=80)
+
+    return _saved(fitted(page), "JPEG", quality=70), [crop(Box(*region)) for region in regions]

@@ -1,0 +1,102 @@
+"""Pages as hOCR and as ALTO 4. A paragraph is a block."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from ocr_eval_mcp import __version__
+from ocr_eval_mcp.model import Box, Line, Page, enclosing
+
+ALTO = "http://www.loc.gov/standards/alto/ns-v4#"
+XHTML = "http://www.w3.org/1999/xhtml"
+Numbered = Sequence[tuple[int, Page]]
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+def _add(parent: Any, tag: str, text: str | None = None, attributes: dict[str, object] | None = None) -> Any:
+    child = parent.makeelement(f"{{{parent.nsmap[None]}}}{tag}")
+    parent.append(child)
+    for name, value in (attributes or {}).items():
+        child.set(name, _NOT_XML.sub("\ufffd", str(value)))
+    child.text = text and _NOT_XML.sub("\ufffd", text)
+    return child
+
+
+def _paragraphs(page: Page) -> list[list[Line]]:
+    paragraphs: list[list[Line]] = []
+    for line in page.lines:
+        if line.starts_paragraph or not paragraphs:
+            paragraphs.append([])
+        paragraphs[-1].append(line)
+    return paragraphs
+
+
+def hocr(name: str, pages: Numbered) -> bytes:
+    from lxml import etree
+
+    root = etree.Element(f"{{{XHTML}}}html", nsmap={None: XHTML})
+    head = _add(root, "head")
+    _add(head, "title", name)
+    _add(head, "meta", None, {"http-equiv": "Content-Type", "content": "text/html; charset=utf-8"})
+    _add(head, "meta", None, {"name": "ocr-system", "content": f"ocr-eval-mcp {__version__}"})
+    _add(head, "meta", None, {"name": "ocr-capabilities", "content": "ocr_page ocr_par ocr_line ocrx_word ocrp_wconf"})
+    body = _add(root, "body", "\n")
+
+    def marked(kind: str, page: Page, box: Box | None, *more: str) -> dict[str, object]:
+        edges = page.shown(box)
+        facts = [*([f"bbox {' '.join(map(str, edges))}"] if edges else []), *more]
+        return {"class": kind} | ({"title": "; ".join(facts)} if facts else {})
+
+    for number, page in pages:
+        title = f"bbox 0 0 {page.width} {page.height}; ppageno {number - 1}"
+        sheet = _add(body, "div", "\n", {"class": "ocr_page", "id": f"page_{number}", "title": title})
+        for lines in _paragraphs(page):
+            paragraph = _add(sheet, "p", "\n", marked("ocr_par", page, enclosing(line.box for line in lines)))
+            for line in lines:
+                row = _add(paragraph, "span", None, marked("ocr_line", page, line.box))
+                row.tail = "\n"
+                for word in line.words:
+                    if len(row) and not word.joined:
+                        row[-1].tail = " "
+                    sure = [] if word.confidence is None else [f"x_wconf {round(100 * word.confidence)}"]
+                    _add(row, "span", word.text, marked("ocrx_word", page, word.box, *sure))
+    return bytes(etree.tostring(root, encoding="UTF-8", xml_declaration=True, doctype="<!DOCTYPE html>"))
+
+
+def _position(page: Page, box: Box | None) -> dict[str, object]:
+    edges = page.shown(box)
+    return (
+        {"HPOS": edges[0], "VPOS": edges[1], "WIDTH": edges[2] - edges[0], "HEIGHT": edges[3] - edges[1]}
+        if edges
+        else {}
+    )
+
+
+def alto(name: str, pages: Numbered) -> bytes:
+    from lxml import etree
+
+    root = etree.Element(f"{{{ALTO}}}alto", nsmap={None: ALTO})
+    description = _add(root, "Description")
+    _add(description, "MeasurementUnit", "pixel")
+    _add(_add(description, "sourceImageInformation"), "fileName", name)
+    software = _add(_add(description, "Processing", None, {"ID": "ocr"}), "processingSoftware")
+    _add(software, "softwareName", "ocr-eval-mcp")
+    _add(software, "softwareVersion", __version__)
+    layout = _add(root, "Layout")
+    for number, page in pages:
+        size: dict[str, object] = {"WIDTH": page.width, "HEIGHT": page.height}
+        sheet = _add(layout, "Page", None, {"ID": f"page_{number}", "PHYSICAL_IMG_NR": number} | size)
+        space = _add(sheet, "PrintSpace", None, {"HPOS": 0, "VPOS": 0} | size)
+        for at, lines in enumerate(_paragraphs(page), 1):
+            where = _position(page, enclosing(line.box for line in lines))
+            block = _add(space, "TextBlock", None, {"ID": f"block_{number}_{at}"} | where)
+            for line in lines:
+                row = _add(block, "TextLine", None, _position(page, line.box))
+                for word in line.words:
+                    if len(row) and not word.joined:
+                        _add(row, "SP")
+                    sure = {} if word.confidence is None else {"WC": f"{word.confidence:.4f}"}
+                    _add(row, "String", None, {"CONTENT": word.text} | _position(page, word.box) | sure)
+    return bytes(etree.tostring(root, encoding="UTF-8", xml_declaration=True, pretty_print=True))

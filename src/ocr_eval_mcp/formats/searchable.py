@@ -1,0 +1,154 @@
+"""A PDF that looks like its source, with invisible words over the printed ones."""
+
+from __future__ import annotations
+
+import zlib
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import pymupdf
+from PIL import ExifTags
+
+from ocr_eval_mcp.analysis.words import bag
+from ocr_eval_mcp.imaging import pdf, pdf_edit
+from ocr_eval_mcp.imaging.decode import load_picture
+from ocr_eval_mcp.imaging.header import open_image
+from ocr_eval_mcp.languages import is_right_to_left
+from ocr_eval_mcp.model import Affine, Box, Page, Word, spell
+from ocr_eval_mcp.orders import Bench, Options, PageRef
+
+USUAL_DPI = 300
+# Every glyph of the invisible font is half an em wide, and reaches this far below the baseline.
+GLYPH_WIDTH, DESCENT = 0.5, 0.2
+FONT = "OcrText"
+SOUND_TEXT = 0.6
+_EXIF_TURNS = {None: 0, 1: 0, 3: 180, 6: 90, 8: 270}
+
+
+def searchable_pdf(bench: Bench, ref: PageRef, options: Options, pages: Sequence[tuple[int, Page]]) -> bytes:
+    """A PDF keeps all its pages, and its password; only those that were OCRed are touched."""
+    with pdf.open_fresh(ref.source, options.password) if ref.is_pdf else pymupdf.open() as document:
+        font = _InvisibleFont(document)
+        for number, reading in pages:
+            if reading.source == "ocr":
+                page = document[number - 1] if ref.is_pdf else _add_picture(document, ref, number)
+                words = _placed(reading)
+                font.write(page, reading, _not_yet_there(page, reading, words) if ref.is_pdf else words)
+        font.finish()
+        return bytes(document.tobytes(garbage=1, deflate=True, encryption=pymupdf.PDF_ENCRYPT_KEEP))
+
+
+def _add_picture(document: Any, ref: PageRef, number: int) -> Any:
+    """A JPEG goes in as it is; anything else without loss."""
+    with open_image(ref.source) as image:
+        turn = _EXIF_TURNS.get(image.getexif().get(ExifTags.Base.Orientation))
+        is_plain_jpeg = image.format in ("JPEG", "MPO") and image.mode in ("L", "RGB") and turn is not None
+    picture = image if is_plain_jpeg else load_picture(ref.source, number)
+    dpi = [float(value) for value in picture.info.get("dpi", ())]
+    across, down = dpi if dpi and min(dpi) >= 50 else (USUAL_DPI, USUAL_DPI)
+    page = document.new_page(width=max(3, picture.width * 72 / across), height=max(3, picture.height * 72 / down))
+    xref = document.get_new_xref()
+    colours, bits = "DeviceRGB" if picture.mode == "RGB" else "DeviceGray", 1 if picture.mode == "1" else 8
+    size = f"/Width {picture.width}/Height {picture.height}"
+    document.update_object(xref, f"<</Type/XObject/Subtype/Image{size}/ColorSpace/{colours}/BitsPerComponent {bits}>>")
+    document.update_stream(
+        xref, ref.source.read() if is_plain_jpeg else zlib.compress(picture.tobytes(), 1), compress=False
+    )
+    document.xref_set_key(xref, "Filter", "/DCTDecode" if is_plain_jpeg else "/FlateDecode")
+    document.xref_set_key(page.xref, "Resources", f"<</XObject<</Scan {xref} 0 R>>>>")
+    pdf_edit.append_content(page, f"q {page.rect.width:.4f} 0 0 {page.rect.height:.4f} 0 0 cm /Scan Do Q")
+    page.set_rotation(turn if is_plain_jpeg else 0)
+    return page
+
+
+def _placed(reading: Page) -> list[Word]:
+    """Every word with a box. Those of an engine without boxes are spread over the page, so that they can be searched."""
+    words = []
+    frame = reading.to_shown.inverse().box(Box(0, 0, reading.width, reading.height))
+    height = frame.height / max(40, len(reading.lines))
+    for row, line in enumerate(reading.lines):
+        step, at = min(height / 2, frame.width / len(line.text)), 0
+        for word in line.words:
+            at = line.text.index(word.text, at) + len(word.text)
+            x, y = frame.x0 + at * step, frame.y0 + row * height
+            words.append(
+                Word(word.text, word.box or Box(x - len(word.text) * step, y, x, y + height), joined=word.joined)
+            )
+    return words
+
+
+def _to_points(page: Any, reading: Page) -> Affine:
+    return reading.to_shown.then(Affine(xx=page.rect.width / reading.width, yy=page.rect.height / reading.height))
+
+
+def _not_yet_there(page: Any, reading: Page, words: list[Word]) -> list[Word]:
+    """Clears old OCR away, and returns the words that the page's own sound text does not already give."""
+    if not page.get_text("words"):
+        return words
+    pdf_edit.redact(page, [page.rect * page.derotation_matrix], text=pymupdf.PDF_REDACT_TEXT_REMOVE_INVISIBLE)
+    own = page.get_text("words")
+    boxes = [pdf.affine(page.rotation_matrix).box(Box(*word[:4])) for word in own]
+    to_points = _to_points(page, reading)
+    covered = {
+        word
+        for word in words
+        if word.box and any(box.grown(1).holds_middle_of(to_points.box(word.box)) for box in boxes)
+    }
+    claimed, seen = bag(" ".join(word[4] for word in own)), bag(spell(word for word in words if word in covered))
+    is_sound = (claimed & seen).total() >= SOUND_TEXT * max(claimed.total(), seen.total())
+    if is_sound and not pdf.has_text_under_a_picture(page):
+        return [word for word in words if word not in covered]
+    # Visible text with a broken font map cannot be removed without changing the page's look.
+    pdf_edit.replace_with_raster(page, pdf.draw(page, reading.dpi or USUAL_DPI, grey=False))
+    return words
+
+
+class _InvisibleFont:
+    """One font for every script. Nothing is drawn, so only its map from codes to characters matters."""
+
+    def __init__(self, document: Any) -> None:
+        self._document, self._xref = document, 0
+        self._codes: dict[str, int] = {}
+
+    def write(self, page: Any, reading: Page, words: list[Word]) -> None:
+        if words:
+            self._xref = page.insert_font(FONT, fontbuffer=pymupdf.Font("cour").buffer)
+            to_pdf = _to_points(page, reading).then(pdf_edit.shown_to_pdf(page))
+            pdf_edit.append_content(page, "\n".join([f"q BT 3 Tr /{FONT} 1 Tf", *self._shown(words, to_pdf), "ET Q"]))
+
+    def _shown(self, words: list[Word], to_pdf: Affine) -> Iterator[str]:
+        for word, after in zip(words, [*words[1:], None], strict=True):
+            box = word.box
+            assert box
+            is_reversed = is_right_to_left(word.text) and any(map(str.isalpha, word.text))
+            text = word.text[::-1] if is_reversed else word.text + " " * (not (after and after.joined))
+            size, width = 0.8 * box.height, max(box.width, 0.5) / len(word.text) / GLYPH_WIDTH
+            at = Affine(width, 0, box.x0, 0, -size, box.mid_y + (0.5 - DESCENT) * size).then(to_pdf)
+            codes = "".join(f"{self._codes.setdefault(char, len(self._codes) + 1):04x}" for char in text)
+            yield f"{at.xx:.3f} {at.yx:.3f} {at.xy:.3f} {at.yy:.3f} {at.dx:.2f} {at.dy:.2f} Tm <{codes}> Tj"
+
+    def finish(self) -> None:
+        if not self._xref:
+            return
+        document = self._document
+
+        def referred(xref: int, key: str) -> int:
+            return int(document.xref_get_key(xref, key)[1].strip("[]").split()[0])
+
+        glyphs = referred(self._xref, "DescendantFonts")
+        document.xref_set_key(glyphs, "W", "[]")
+        document.xref_set_key(glyphs, "DW", str(round(1000 * GLYPH_WIDTH)))
+        for key, value in (("Ascent", 1 - DESCENT), ("Descent", -DESCENT)):
+            document.xref_set_key(referred(glyphs, "FontDescriptor"), key, str(round(1000 * value)))
+        pairs = [f"<{code:04x}> <{char.encode('utf-16-be').hex()}>" for char, code in self._codes.items()]
+        # A CMap section holds at most 100 entries.
+        sections = (pairs[at : at + 100] for at in range(0, len(pairs), 100))
+        cmap = [
+            "/CIDInit /ProcSet findresource begin 12 dict begin begincmap",
+            "/CIDSystemInfo <</Registry (Adobe) /Ordering (UCS) /Supplement 0>> def",
+            "/CMapName /Adobe-Identity-UCS def /CMapType 2 def",
+            "1 begincodespacerange <0000> <ffff> endcodespacerange",
+            *(f"{len(section)} beginbfchar\n{' '.join(section)}\nendbfchar" for section in sections),
+            "endcmap CMapName currentdict /CMap defineresource pop end end",
+        ]
+        document.update_stream(referred(self._xref, "ToUnicode"), "\n".join(cmap).encode())

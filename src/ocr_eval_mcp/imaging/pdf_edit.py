@@ -1,0 +1,61 @@
+"""Changing a PDF page. Rectangles are in points on the unrotated page, as PyMuPDF takes them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+import pymupdf
+
+from ocr_eval_mcp.imaging.pdf import affine
+from ocr_eval_mcp.imaging.sheet import Pixels
+from ocr_eval_mcp.model import Affine
+
+
+def shown_to_pdf(page: Any) -> Affine:
+    """From points on the page as shown to the coordinates of its content, through /Rotate, CropBox and UserUnit."""
+    matrix = pymupdf.mupdf.FzMatrix()
+    pymupdf.mupdf.pdf_page_transform(pymupdf.mupdf.pdf_page_from_fz_page(page.this), pymupdf.mupdf.FzRect(), matrix)
+    return affine(matrix).inverse()
+
+
+def append_content(page: Any, operators: str) -> None:
+    document = page.parent
+    page.wrap_contents()
+    xref = document.get_new_xref()
+    document.update_object(xref, "<<>>")
+    document.update_stream(xref, operators.encode())
+    document.xref_set_key(
+        page.xref, "Contents", f"[{' '.join(f'{part} 0 R' for part in (*page.get_contents(), xref))}]"
+    )
+
+
+def redact(
+    page: Any,
+    areas: Iterable[Any],
+    text: int = pymupdf.PDF_REDACT_TEXT_NONE,
+    images: int = pymupdf.PDF_REDACT_IMAGE_NONE,
+    graphics: int = pymupdf.PDF_REDACT_LINE_ART_NONE,
+) -> None:
+    """Removes the chosen kinds of content from the areas, and paints nothing."""
+    # Marks that the author left unapplied would be applied with ours, and links in the areas dropped.
+    kept = page.parent.xref_get_key(page.xref, "Annots")[1]
+    page.parent.xref_set_key(page.xref, "Annots", "[]")
+    fresh = page.parent[page.number]
+    for area in areas:
+        fresh.add_redact_annot(area, fill=False, cross_out=False)
+    fresh.apply_redactions(images=images, graphics=graphics, text=text)
+    page.parent.xref_set_key(page.xref, "Annots", kept)
+
+
+def replace_with_raster(page: Any, pixels: Pixels) -> None:
+    """Drops all of the page's content for these RGB pixels, which show the page as a viewer does."""
+    document = page.parent
+    xref = document.get_new_xref()
+    size = f"/Width {pixels.shape[1]}/Height {pixels.shape[0]}"
+    document.update_object(xref, f"<</Type/XObject/Subtype/Image{size}/ColorSpace/DeviceRGB/BitsPerComponent 8>>")
+    document.update_stream(xref, pixels.tobytes())
+    for key, value in (("Contents", "[]"), ("Annots", "[]"), ("Resources", f"<</XObject<</Scan {xref} 0 R>>>>")):
+        document.xref_set_key(page.xref, key, value)
+    at = Affine(page.rect.width, 0, 0, 0, -page.rect.height, page.rect.height).then(shown_to_pdf(page))
+    append_content(page, f"q {at.xx:.4f} {at.yx:.4f} {at.xy:.4f} {at.yy:.4f} {at.dx:.4f} {at.dy:.4f} cm /Scan Do Q")

@@ -1,0 +1,1 @@
+"""Long text as dense pictures for vision models."""

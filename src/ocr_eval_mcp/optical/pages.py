@@ -1,0 +1,130 @@
+"""Laying the stream out on square pages, and drawing them."""
+
+from __future__ import annotations
+
+import io
+import math
+import unicodedata
+from bisect import bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import accumulate
+
+import numpy as np
+import pymupdf
+from PIL import Image, ImageColor, ImageDraw, ImageFont
+
+from ocr_eval_mcp.imaging.sheet import Pixels
+from ocr_eval_mcp.optical.costs import Sheet
+from ocr_eval_mcp.optical.stream import BANNER, COLOURS, ESCAPE, INDENT, NUMBER, ascii_name, pack, tinted
+
+# A multiple of the patches and tiles by which models count.
+SIDE, SMALLEST_SIDE, SIDE_STEP = 1536, 320, 32
+CELL_WIDTH, CELL_HEIGHT = 5, 8
+HEADER_CELLS = 190
+SHADES = 8
+# Paper and ink for plain text, and then for each of the stream's colours.
+INKS = (
+    ("white", "black"),
+    ("#ffdede", "#b00000"),
+    ("#d4e4ff", "#0020b0"),
+    ("#d4f5d4", "#005a00"),
+    ("#ffe680", "black"),
+)
+LEGEND = (
+    tinted("red", NUMBER) + "=line number " + tinted("blue", INDENT) + "=leading spaces "
+    + tinted("green", ESCAPE) + "=t tab,r CR,uHEX code point " + tinted("yellow", BANNER) + "=file"
+)  # fmt: skip
+
+
+@cache
+def _font() -> pymupdf.Font:
+    return pymupdf.Font("cobo")
+
+
+@cache
+def drawable() -> frozenset[str]:
+    chars = map(chr, _font().valid_codepoints())
+    return frozenset(char for char in chars if char == " " or unicodedata.category(char)[0] in "LNPS")
+
+
+@cache
+def _glyph(cell: str) -> Pixels:
+    """The cell's pixels, as indices into the palette."""
+    colour = 1 + (ord(cell) - COLOURS[0]) // 0x80 if cell not in drawable() else 0
+    # The face is drawn large, from ascender to descender, and squeezed into the cell.
+    canvas = Image.new("L", (60, 86))
+    ImageDraw.Draw(canvas).text((0, 67), chr(ord(cell) % 0x80) if colour else cell, 255, _large_font(), "ls")
+    cover = np.asarray(canvas.resize((CELL_WIDTH, CELL_HEIGHT), Image.Resampling.BOX)) / 255
+    shades: Pixels = np.round(np.clip(1.35 * cover - 0.08, 0, 1) * (SHADES - 1)).astype(np.uint8) + colour * SHADES
+    return shades
+
+
+@cache
+def _large_font() -> ImageFont.FreeTypeFont:
+    return ImageFont.truetype(io.BytesIO(_font().buffer), 100, layout_engine=ImageFont.Layout.BASIC)
+
+
+def _room(side: int) -> tuple[int, int]:
+    """The cells of the header, which fills whole rows, and those left for the text."""
+    columns, rows = side // CELL_WIDTH, side // CELL_HEIGHT
+    header = math.ceil(HEADER_CELLS / columns) * columns
+    return header, columns * rows - header
+
+
+@dataclass
+class Book:
+    """Some files, one after another."""
+
+    files: Sequence[tuple[str, str]]
+
+    def __post_init__(self) -> None:
+        packed = [pack(name, text, drawable()) for name, text in self.files]
+        self._places = [
+            (name, max(1, line))
+            for (name, _), pieces in zip(self.files, packed, strict=True)
+            for line in range(len(pieces))
+        ]
+        pieces = [piece for pieces in packed for piece in pieces]
+        self._starts = [0, *accumulate(map(len, pieces))]
+        self._stream = "".join(pieces)
+
+    def sheets(self) -> list[Sheet]:
+        full = _room(SIDE)[1]
+        sheets: list[Sheet] = []
+        for start in range(0, len(self._stream), full):
+            size = min(full, len(self._stream) - start)
+            side = next(side for side in range(SMALLEST_SIDE, SIDE + 1, SIDE_STEP) if _room(side)[1] >= size)
+            first, last = (self._places[bisect_right(self._starts, at) - 1] for at in (start, start + size - 1))
+            sheets.append(Sheet(len(sheets) + 1, side, *first, *last))
+        return sheets
+
+    def draw(self, sheet: Sheet, count: int) -> bytes:
+        header_size, size = _room(sheet.side)
+        name = ascii_name(sheet.first_file)[-60:]
+        header = tinted(f" {name} from line {sheet.first_line}, page {sheet.page}/{count} ", BANNER) + " " + LEGEND
+        start = (sheet.page - 1) * _room(SIDE)[1]
+        cells = header[:header_size].ljust(header_size) + self._stream[start : start + size].ljust(size)
+        codes, grid = np.unique(np.frombuffer(cells.encode("utf-32-le"), np.uint32), return_inverse=True)
+        glyphs = np.stack([_glyph(chr(code)) for code in codes])[grid.reshape(sheet.side // CELL_HEIGHT, -1)]
+        pixels = glyphs.transpose(0, 2, 1, 3).reshape(sheet.side, -1)
+        picture = Image.fromarray(np.pad(pixels, ((0, 0), (0, sheet.side - pixels.shape[1]))))
+        picture.putpalette(_palette())
+        data = io.BytesIO()
+        picture.save(data, "PNG", compress_level=1)
+        return data.getvalue()
+
+
+def _palette() -> bytes:
+    ramps = (np.linspace(ImageColor.getrgb(paper), ImageColor.getrgb(ink), SHADES) for paper, ink in INKS)
+    return np.concatenate(list(ramps)).round().astype(np.uint8).tobytes()
+
+
+def pack_job(
+    bench: object, files: Sequence[tuple[str, str]], first: int, count: int
+) -> tuple[list[Sheet], list[bytes]]:
+    """Every page's place, and the pictures of `count` of them."""
+    book = Book(files)
+    sheets = book.sheets()
+    return sheets, [book.draw(sheet, len(sheets)) for sheet in sheets[first : first + count]]

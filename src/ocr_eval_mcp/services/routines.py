@@ -1,0 +1,251 @@
+"""run_routine: a routine over many files. It extracts at once, and edits only after a preview."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import secrets
+from collections.abc import AsyncIterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pydantic import Field
+
+from ocr_eval_mcp.editing.marks import Mark
+from ocr_eval_mcp.errors import OcrError, Problem, problem_of
+from ocr_eval_mcp.folders import Entry, list_files
+from ocr_eval_mcp.model import Page
+from ocr_eval_mcp.runtime.call import Call, OutOfTime
+from ocr_eval_mcp.runtime.cursor import State, expired
+from ocr_eval_mcp.services.command_line import command_line, operands
+from ocr_eval_mcp.services.edit import Plan, editable, edited, save_edit, token_expired
+from ocr_eval_mcp.services.find import Match, matches_on
+from ocr_eval_mcp.services.gather import Gathered, GatherState, gather_files
+from ocr_eval_mcp.services.outputs import Mirror, Writer, is_original, output_folder
+from ocr_eval_mcp.services.places import Itinerary, Place, progress_of
+from ocr_eval_mcp.services.reader import Reader
+from ocr_eval_mcp.services.requests import Glob, Overwrite, Paths, ReadingArguments
+from ocr_eval_mcp.services.results import Failure, PageWarning, PathText, Progress, Result, fitting, size_of
+from ocr_eval_mcp.services.routine_files import MOST_STEPS, Step, load_routine
+
+
+class RunRoutine(ReadingArguments):
+    name: str = Field("", description="A saved routine, from list_routines.")
+    steps: list[Step] = Field(
+        [],
+        max_length=MOST_STEPS,
+        description="Steps given inline, instead of name: find_text's arguments, with a name and an operation.",
+    )
+    paths: Paths = []
+    glob: Glob = ""
+    output_dir: str = Field(
+        "", description="Where edited copies go, mirroring the sources' tree. Needed only to write."
+    )
+    preview_token: str = Field(
+        "", description="From the previewing call's last reply. With it, the same call writes the edits."
+    )
+    overwrite: Overwrite = False
+
+
+class Row(Match):
+    path: PathText
+    step: str
+    operation: str
+
+
+class StepCount(Result):
+    path: PathText
+    step: str
+    count: int
+
+
+class Findings(Result):
+    """Each entry is sent once, in whichever reply has room for it."""
+
+    rows: list[Row] = []
+    no_match: list[StepCount] = []
+    many_matches: list[StepCount] = []
+    failures: list[Failure] = []
+    warnings: list[PageWarning] = []
+
+    def take(self, room: float) -> Findings:
+        taken = Findings()
+        for name, items in self:
+            setattr(taken, name, part := fitting(items, room - size_of(taken)))
+            del items[: len(part)]
+        return taken
+
+    @property
+    def is_empty(self) -> bool:
+        return not any(items for _, items in self)
+
+
+class RoutineResult(Findings, Progress):
+    count: int
+    files_to_edit: int = 0
+    preview_token: str | None = None
+    written: int = 0
+
+
+class PreviewState(GatherState):
+    unsent: Findings = Findings()
+    token: str = ""
+
+
+class WriteState(State):
+    written: int = 0
+    unsent: Findings = Findings()
+
+
+@dataclass
+class Batch:
+    """What a routine's preview_token stands for."""
+
+    steps: list[Step]
+    entries: list[Entry]
+    plans: dict[Path, Plan] = field(default_factory=dict)
+
+
+def _steps(call: Call, request: RunRoutine) -> list[Step]:
+    if bool(request.name) == bool(request.steps):
+        raise OcrError("invalid_argument", "Both or neither of name and steps were given.", "Give exactly one.")
+    steps = request.steps or load_routine(call.settings.routines_dir, request.name).steps
+    if _edits(steps) and call.is_bounded and "edit" not in call.settings.toolsets:
+        raise OcrError(
+            "invalid_argument", "This routine edits, and the edit toolset is off.", "Add edit to OCR_MCP_TOOLSETS."
+        )
+    return [
+        step.model_copy(update={"name": step.name or step.anchor or step.text or f"step {at}"})
+        for at, step in enumerate(steps, 1)
+    ]
+
+
+def _edits(steps: list[Step]) -> bool:
+    return any(step.operation != "extract" for step in steps)
+
+
+def _apply(call: Call, file: Gathered, steps: list[Step], findings: Findings) -> list[Mark]:
+    """Adds the file's findings, and returns what is to be edited."""
+    path, marks = str(file.path), []
+    pages = [(number, page) for number, page in file.readings() if isinstance(page, Page)]
+    failures = [
+        Failure(path=path, page=number, error=page) for number, page in file.readings() if isinstance(page, Problem)
+    ]
+    found = [
+        [each for number, page in pages for each in matches_on(call, file.digest, number, page, step.query())]
+        for step in steps
+    ]
+    for step, matches in zip(steps, found, strict=True) if pages else ():
+        findings.rows += [
+            Row(**dict(match), path=path, step=step.name, operation=step.operation) for match, _ in matches
+        ]
+        if len(matches) != 1:
+            (findings.many_matches if matches else findings.no_match).append(
+                StepCount(path=path, step=step.name, count=len(matches))
+            )
+        if step.operation != "extract":
+            marks += [editable(mark, step.operation, step.padding) for _, mark in matches]
+    findings.failures += failures
+    findings.warnings += [warning for number, page in pages for warning in PageWarning.of(file.path, number, page)]
+    # A page that could not be read may hold the very words that are to go.
+    return [] if failures else marks
+
+
+async def run_routine(call: Call, request: RunRoutine) -> RoutineResult:
+    folder = output_folder(call.guard, request.output_dir) if request.output_dir else None
+    entries = (
+        await asyncio.to_thread(list_files, call.guard, request.paths, request.glob, is_original, folder)
+    ).entries
+    steps = _steps(call, request)
+    for step in steps:
+        step.query()
+    command = command_line(
+        "routine", request.model_copy(update={"steps": [], "preview_token": ""}), *operands(call, request.paths)
+    )
+    if not request.preview_token:
+        return await _preview(call, request, Batch(steps, entries), command)
+    batch = call.host.tokens.get(request.preview_token)
+    if not isinstance(batch, Batch):
+        raise token_expired()
+    if (
+        folder is None
+        or batch.steps != steps
+        or not {entry.path for entry in entries} >= {path for path in batch.plans if path.exists()}
+    ):
+        raise OcrError(
+            "invalid_argument",
+            "This is not the call that was previewed, or output_dir is missing.",
+            "Repeat that call with preview_token and output_dir.",
+        )
+    return await _write(call, request, batch, folder, command)
+
+
+async def _preview(call: Call, request: RunRoutine, batch: Batch, command: str) -> RoutineResult:
+    state, reader = PreviewState.resume(call, request, request.cursor), await Reader.ready(call, request)
+    if state.token and _edits(batch.steps):
+        if not isinstance(kept := call.host.tokens.get(state.token), Batch):
+            raise expired("The edits that were previewed so far are gone.")
+        batch = kept
+    state.token = state.token or secrets.token_hex(12)
+    itinerary = Itinerary(call, batch.entries, state, request.pages, request.password, alone=False)
+    room = call.chars * 0.85
+
+    async def read(place: Place) -> list[Page | Problem]:
+        return [await reader.read(place.ref, request.engine, request.text_layer)]
+
+    async def finish(file: Gathered) -> bool:
+        findings = Findings()
+        if marks := await asyncio.to_thread(_apply, call, file, batch.steps, findings):
+            batch.plans[file.path] = Plan(file.path, file.digest, tuple(marks), request.password)
+        for name, items in findings:
+            getattr(state.unsent, name).extend(items)
+        return not call.is_bounded or size_of(state.unsent) < room
+
+    try:
+        is_done = size_of(state.unsent) < room and await gather_files(call, itinerary, state, read, finish)
+    except OutOfTime:
+        is_done = False
+    sent = state.unsent.take(room)
+    cursor = None if is_done and state.unsent.is_empty else state.suspend(call, request)
+    progress = itinerary.progress(cursor, command)
+    call.host.tokens.put(state.token, batch)
+    token = state.token if batch.plans and cursor is None else None
+    if token:
+        progress.hint = (
+            "Nothing is written yet. Check the rows (preview_edit shows any id), "
+            "then repeat the call with preview_token and output_dir."
+        )
+    return RoutineResult(
+        **dict(progress), **dict(sent), count=len(batch.entries), files_to_edit=len(batch.plans), preview_token=token
+    )
+
+
+async def _write(call: Call, request: RunRoutine, batch: Batch, folder: Path, command: str) -> RoutineResult:
+    state, plans = WriteState.resume(call, request, request.cursor), list(batch.plans.values())
+    mirror = Mirror(batch.entries, folder)
+    writer = Writer(call.guard, [entry.path for entry in batch.entries], request.overwrite)
+    call.host.tokens.put(request.preview_token, batch)
+
+    async def waiting() -> AsyncIterator[Plan]:
+        for plan in plans[state.pages_done :]:
+            yield plan
+
+    # Files are written in order, so that the cursor says exactly which are done.
+    with contextlib.suppress(OutOfTime):
+        async with call.in_order(waiting(), lambda plan: edited(call, plan, mirror.of(plan.path), writer)) as results:
+            async for plan, data in results:
+                try:
+                    if isinstance(data, Problem):
+                        raise OcrError.of(data)
+                    save_edit(call, plan, mirror.of(plan.path), writer, data)
+                    state.written += 1
+                except (OcrError, OSError) as error:
+                    state.unsent.failures.append(Failure(path=str(plan.path), error=problem_of(error)))
+                state.pages_done += 1
+                await call.report(state.pages_done, len(plans))
+    sent, left = state.unsent.take(call.chars * 0.85), len(plans) - state.pages_done
+    cursor = state.suspend(call, request) if left or not state.unsent.is_empty else None
+    progress = progress_of(state, cursor, len(plans), left, command)
+    return RoutineResult(
+        **dict(progress), **dict(sent), count=len(batch.entries), files_to_edit=len(plans), written=state.written
+    )
