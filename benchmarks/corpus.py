@@ -1,4 +1,8 @@
-"""A labelled corpus: a folder whose manifest.json lists `image`, `truth`, `kind`, `ordered` and `case_sensitive`."""
+"""A labelled corpus: a folder with a manifest.json that lists its pages.
+
+Each has `image` and `truth` (paths in the folder), `kind`, `lang`, and whether the truth is `ordered` and
+`case_sensitive`.
+"""
 
 import json
 import re
@@ -17,6 +21,7 @@ class Sample:
     kind: str
     ordered: bool
     case_sensitive: bool
+    lang: str
 
     @property
     def document(self):
@@ -39,6 +44,7 @@ def load_corpus(folder):
             entry["kind"],
             entry["ordered"],
             entry["case_sensitive"],
+            entry["lang"],
         )
         for entry in json.loads((folder / "manifest.json").read_text("utf-8"))
     ]
@@ -52,3 +58,7 @@ def mean_over_kinds(rows):
         sizes[kind] += size
     rates = {kind: 100 * errors[kind] / sizes[kind] for kind in sorted(sizes)}
     return rates | {"mean": mean(rates.values())}
+
+
+def describe(rates):
+    return "  ".join(f"{kind} {rate:.2f}" for kind, rate in rates.items())

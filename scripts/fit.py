@@ -15,9 +15,9 @@ from statistics import mean, median
 
 import numpy as np
 from scipy.stats import spearmanr
-from sklearn.linear_model import LogisticRegression, QuantileRegressor
+from sklearn.linear_model import LinearRegression, LogisticRegression
 
-from benchmarks.corpus import load_corpus, mean_over_kinds
+from benchmarks.corpus import describe, load_corpus, mean_over_kinds
 from ocr_eval_mcp.analysis import estimate, fusion, weights
 from ocr_eval_mcp.analysis.verdict import doubtful_words
 from ocr_eval_mcp.analysis.words import bag, has_digit
@@ -111,10 +111,10 @@ def fit_risk(cases, fitted):
 
 
 def fit_rate(rows, rates):
-    """Least absolute error, with small rates counting for more, since they are told apart by less."""
+    """Least squares, with small rates counting for more, since they are told apart by less."""
     names, values = table(rows)
-    model = QuantileRegressor(alpha=0, fit_intercept=False)
-    return named(names, model.fit(values, rates, 1 / np.sqrt(np.array(rates) + 0.01)).coef_)
+    model = LinearRegression(fit_intercept=False, positive=True)
+    return named(names, model.fit(values, rates, 1 / (np.array(rates) + 0.01)).coef_)
 
 
 def fit(cases):
@@ -146,7 +146,7 @@ def cross_validated(cases):
 
 def report_errors(title, results):
     rates = mean_over_kinds((case.sample.kind, *case.sample.word_errors(page.text)) for case, page in results)
-    print(f"word error %, {title:18}", "  ".join(f"{kind} {rate:.2f}" for kind, rate in rates.items()))
+    print(f"word error %, {title:18}", describe(rates))
 
 
 def report_flags(title, results, only=lambda text: True):

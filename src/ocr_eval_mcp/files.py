@@ -14,6 +14,7 @@ from typing import BinaryIO, cast
 from ocr_eval_mcp import limits
 from ocr_eval_mcp.errors import OcrError
 
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 Signature = tuple[int, int, int, int]
 
 
@@ -70,9 +71,9 @@ def decode_text(data: bytes, name: str) -> tuple[str, str]:
     """The text, and the name of its encoding."""
     import charset_normalizer
 
-    # A threshold of 1 lets through text that looks messy, as OCR output does.
-    encodings = ["utf_8", "utf_16", "cp1252"]
-    best = charset_normalizer.from_bytes(data, cp_isolation=encodings, threshold=1.0, preemptive_behaviour=False).best()
+    # No text is too messy to be OCR output; and any bytes pass for Windows-1252, so it comes last.
+    matches = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, threshold=9.0, preemptive_behaviour=False)
+    best = min(matches, key=lambda match: ENCODINGS.index(match.encoding), default=None)
     if best is None or "\0" in str(best):
         hint = "Save it as plain text in UTF-8."
         raise OcrError("invalid_text", f"{name} is not text in UTF-8, UTF-16 or Windows-1252.", hint)

@@ -43,6 +43,7 @@ def _word_list(language: str) -> dict[str, float]:
 class Lexicon:
     def __init__(self, languages: Sequence[str]) -> None:
         self._lists = [_word_list(language) for language in languages]
+        self.has_side_carons = bool(languages) and languages[0] in ("cs", "sk")
 
     def zipf(self, word: str) -> float:
         """The power of ten of the word's uses in a billion words: 3 to 8 if it is listed, else 0."""

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import pairwise, product
+from itertools import product
 
 import numpy as np
 from rapidfuzz import fuzz
@@ -138,14 +139,12 @@ def segments(row: Row, anchor: str, voters: Sequence[str]) -> Iterator[dict[str,
     inside = {
         slot for engine in voters for first, last, _ in groups.get(engine, ()) for slot in range(first + 1, last + 1)
     }
-    cuts = [slot for slot in range(2 * len(base) + 2) if slot not in inside]
-    for low, high in pairwise(cuts):
-        stretch = {
-            engine: tuple(word for first, _, words in found if low <= first < high for word in words)
-            for engine, found in groups.items()
-        }
-        if any(stretch.get(engine) for engine in voters):
-            yield stretch
+    cuts = [slot for slot in range(2 * len(base) + 1) if slot not in inside]
+    stretches: list[dict[str, Words]] = [dict.fromkeys(groups, ()) for _ in cuts]
+    for engine, found in groups.items():
+        for first, _, words in found:
+            stretches[bisect_right(cuts, first) - 1][engine] += words
+    return (stretch for stretch in stretches if any(stretch.get(engine) for engine in voters))
 
 
 def _groups(base: Words, other: Words) -> Iterator[tuple[int, int, Words]]:

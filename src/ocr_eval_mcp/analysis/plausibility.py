@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -23,6 +24,7 @@ SPACE = 1.2
 LEAST_RATIO = 0.02
 ALTERNATIVE_CHANCE = 0.02
 _WORD_GAP = re.compile(r"(?<![\d.,]) | (?![\d.,])")
+_SIDE_CARON = re.compile("([dtlL])['’]")
 _TOKEN = re.compile(r"[^\W_]+")
 
 
@@ -51,6 +53,8 @@ def settled(line: Line, lexicon: Lexicon) -> Line:
 
 def _settled(word: Word, lexicon: Lexicon) -> Iterator[Word]:
     candidates = likeliest(word.lattice)
+    if lexicon.has_side_carons:
+        candidates = {_with_carons(text): chance for text, chance in reversed(candidates.items())}
     least = LEAST_RATIO * max(candidates.values())
     odds = {
         text: chance * (math.exp(plausibility(text, lexicon)) if len(candidates) > 1 else 1)
@@ -73,3 +77,8 @@ def _settled(word: Word, lexicon: Lexicon) -> Iterator[Word]:
         box = word.box._replace(x0=word.box.x0 + step * part.start(), x1=word.box.x0 + step * part.end())
         is_first = part.start() == 0
         yield Word(part[0], box, confidence, word.joined and is_first, lattice=word.lattice if is_first else "")
+
+
+def _with_carons(text: str) -> str:
+    """Czech and Slovak print the caron of a tall letter beside it, where it is taken for an apostrophe."""
+    return _SIDE_CARON.sub(lambda match: unicodedata.normalize("NFC", match[1] + "\u030c"), text)

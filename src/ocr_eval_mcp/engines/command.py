@@ -19,6 +19,7 @@ from ocr_eval_mcp.formats.transcript import parse_transcript
 from ocr_eval_mcp.languages import parse_languages
 from ocr_eval_mcp.model import Line
 
+SCRIPTS = (".py", ".sh", ".js", ".ps1", ".pl", ".rb", ".jar")
 POLL_SECONDS = 0.05
 # A file counts as complete once it has not grown for this long; an empty one gets longer.
 SETTLE_SECONDS, EMPTY_SETTLE_SECONDS = 1.0, 5.0
@@ -35,6 +36,8 @@ class CommandEngine(Adapter):
     version_arguments: tuple[str, ...] = ()
     # The program may return before its output file is complete.
     returns_early: bool = False
+    # Models or other files that decide the text. Cached pages are read again when one changes.
+    depends_on: tuple[str, ...] = ()
     timeout_s: float = Field(default=120, gt=0)
     install_hint: str = ""
 
@@ -59,8 +62,9 @@ class CommandEngine(Adapter):
         except OcrError as error:
             return Probe("broken", hint=f"{error} {self.install_hint}".strip())
         version = re.search(r"\d+(\.\d+)+", said.decode(errors="replace"))
-        # An argument may be a script or a model.
-        files = [path for path in map(Path, self.command[1:]) if path.is_absolute() and path.is_file()]
+        # Not every file that an argument names: one may be a log, which changes with each page.
+        scripts = [part for part in self.command[1:] if part.lower().endswith(SCRIPTS)]
+        files = [Path(name).expanduser() for name in (*scripts, *self.depends_on)]
         return Probe("ready", version[0] if version else "", tuple(self.languages) or None, "", stamp(program, *files))
 
     def read(self, canvas: Canvas) -> Sequence[Line]:

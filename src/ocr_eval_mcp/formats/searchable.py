@@ -14,12 +14,13 @@ from ocr_eval_mcp.imaging import pdf, pdf_edit
 from ocr_eval_mcp.imaging.decode import load_picture
 from ocr_eval_mcp.imaging.header import open_image
 from ocr_eval_mcp.languages import is_right_to_left
-from ocr_eval_mcp.model import Affine, Box, Page, Word, spell
+from ocr_eval_mcp.model import Affine, Box, Page, Word, enclosing, spell
 from ocr_eval_mcp.orders import Bench, Options, PageRef
 
 USUAL_DPI = 300
 # Every glyph of the invisible font is half an em wide, and reaches this far below the baseline.
 GLYPH_WIDTH, DESCENT = 0.5, 0.2
+INSET = 0.08
 FONT = "OcrText"
 SOUND_TEXT = 0.6
 _EXIF_TURNS = {None: 0, 1: 0, 3: 180, 6: 90, 8: 270}
@@ -44,7 +45,8 @@ def _add_picture(document: Any, ref: PageRef, number: int) -> Any:
         turn = _EXIF_TURNS.get(image.getexif().get(ExifTags.Base.Orientation))
         is_plain_jpeg = image.format in ("JPEG", "MPO") and image.mode in ("L", "RGB") and turn is not None
     picture = image if is_plain_jpeg else load_picture(ref.source, number)
-    dpi = [float(value) for value in picture.info.get("dpi", ())]
+    # PNG stores pixels a metre, so 300 dpi comes back as 299.9994.
+    dpi = [round(float(value), 1) for value in picture.info.get("dpi", ())]
     across, down = dpi if dpi and min(dpi) >= 50 else (USUAL_DPI, USUAL_DPI)
     page = document.new_page(width=max(3, picture.width * 72 / across), height=max(3, picture.height * 72 / down))
     xref = document.get_new_xref()
@@ -62,7 +64,7 @@ def _add_picture(document: Any, ref: PageRef, number: int) -> Any:
 
 
 def _placed(reading: Page) -> list[Word]:
-    """Every word with a box. Those of an engine without boxes are spread over the page, so that they can be searched."""
+    """Every word with a box. Those of an engine without boxes are spread over the page, to be searchable."""
     words = []
     frame = reading.to_shown.inverse().box(Box(0, 0, reading.width, reading.height))
     height = frame.height / max(40, len(reading.lines))
@@ -103,6 +105,17 @@ def _not_yet_there(page: Any, reading: Page, words: list[Word]) -> list[Word]:
     return words
 
 
+def _runs(words: list[Word]) -> list[list[Word]]:
+    """Words with no space between them, which are written as one."""
+    runs: list[list[Word]] = []
+    for word in words:
+        if word.joined and runs and runs[-1][-1].box and word.box and runs[-1][-1].box.y_overlap(word.box) > 0:
+            runs[-1].append(word)
+        else:
+            runs.append([word])
+    return runs
+
+
 class _InvisibleFont:
     """One font for every script. Nothing is drawn, so only its map from codes to characters matters."""
 
@@ -117,14 +130,17 @@ class _InvisibleFont:
             pdf_edit.append_content(page, "\n".join([f"q BT 3 Tr /{FONT} 1 Tf", *self._shown(words, to_pdf), "ET Q"]))
 
     def _shown(self, words: list[Word], to_pdf: Affine) -> Iterator[str]:
-        for word, after in zip(words, [*words[1:], None], strict=True):
-            box = word.box
+        for run in _runs(words):
+            box, text = enclosing(word.box for word in run), spell(run)
             assert box
-            is_reversed = is_right_to_left(word.text) and any(map(str.isalpha, word.text))
-            text = word.text[::-1] if is_reversed else word.text + " " * (not (after and after.joined))
-            size, width = 0.8 * box.height, max(box.width, 0.5) / len(word.text) / GLYPH_WIDTH
+            # Boxes have a margin, and readers join words that stand too close.
+            box = box._replace(
+                x0=box.x0 + min(INSET * box.height, box.width / 4), x1=box.x1 - min(INSET * box.height, box.width / 4)
+            )
+            size, width = 0.7 * box.height, max(box.width, 0.5) / len(text) / GLYPH_WIDTH
             at = Affine(width, 0, box.x0, 0, -size, box.mid_y + (0.5 - DESCENT) * size).then(to_pdf)
-            codes = "".join(f"{self._codes.setdefault(char, len(self._codes) + 1):04x}" for char in text)
+            shown = text[::-1] if is_right_to_left(text) else text + " "
+            codes = "".join(f"{self._codes.setdefault(char, len(self._codes) + 1):04x}" for char in shown)
             yield f"{at.xx:.3f} {at.yx:.3f} {at.xy:.3f} {at.yy:.3f} {at.dx:.2f} {at.dy:.2f} Tm <{codes}> Tj"
 
     def finish(self) -> None:

@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 from ocr_eval_mcp.model import Affine, Box
 
 Pixels = NDArray[np.uint8]
+# In line heights: how far the tips of letters may stand out of their strip.
+OVERHANG = 0.06
 
 
 def resized(pixels: Pixels, width: int, height: int) -> Pixels:
@@ -26,6 +28,11 @@ def resized(pixels: Pixels, width: int, height: int) -> Pixels:
 
 def grey(pixels: Pixels) -> Pixels:
     return cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY) if pixels.ndim == 3 else pixels
+
+
+def best_channel(pixels: Pixels) -> Pixels:
+    """The colour channel with the most contrast, for print that is as bright as its ground."""
+    return np.ascontiguousarray(pixels[..., pixels[::2, ::2].std(axis=(0, 1)).argmax()])
 
 
 def ground_level(pixels: Pixels) -> int:
@@ -133,9 +140,9 @@ class Strip:
 
     def box(self, start: float = 0.0, end: float = 1.0) -> Box:
         """The box around a stretch of the line, given in shares of its length."""
-        sag = self.bend * (start + end - 1) ** 2
+        sag, reach = self.bend * (start + end - 1) ** 2, self.height * (0.5 + OVERHANG)
         along = (start - 0.5) * self.length, (end - 0.5) * self.length
-        return self._frame().box(Box(along[0], sag - self.height / 2, along[1], sag + self.height / 2))
+        return self._frame().box(Box(along[0], sag - reach, along[1], sag + reach))
 
     def crop(self, pixels: Pixels) -> Pixels:
         """The line, straight and level, at the page's own resolution."""

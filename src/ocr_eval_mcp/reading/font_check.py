@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import count
 from typing import TYPE_CHECKING, Any
 
 import cv2
@@ -43,10 +44,17 @@ def fonts_agree(page: Any, runs: Sequence[Run], to_shown: Affine, verified: set[
         glyphs = {
             run: {(font, _kind(char)) for char in set(text) if char.isalnum()} for run, text in texts if run.level
         }
-        for _ in range(LINES_PER_FONT):
-            richest = max(glyphs, key=lambda run: len(glyphs[run] - verified), default=None)
-            if richest is None or glyphs[richest] <= verified:
+        for checked in count():
+            # Letters are sampled, but every digit has to be seen.
+            wanted = {
+                glyph
+                for found in glyphs.values()
+                for glyph in found - verified
+                if checked < LINES_PER_FONT or glyph[1].isdigit()
+            }
+            if not wanted:
                 break
+            richest = max(glyphs, key=lambda run: len(glyphs[run] & wanted))
             if not _agrees(page, richest, to_shown):
                 return False
             verified |= glyphs[richest]

@@ -10,7 +10,7 @@ import numpy as np
 
 from ocr_eval_mcp.engines.rapid.lines import SAMPLE, PageLines, strength
 from ocr_eval_mcp.imaging.clean import cleaned, dark_on_light
-from ocr_eval_mcp.imaging.sheet import Sheet, Strip, ink_mask, letter_heights
+from ocr_eval_mcp.imaging.sheet import Sheet, Strip, grey, ink_mask, letter_heights
 from ocr_eval_mcp.model import Box
 from ocr_eval_mcp.reading.script import Script, ScriptFinder, doubtful_strips
 
@@ -19,7 +19,7 @@ TILT, PREPROCESS_TILT = math.radians(1.5), math.radians(0.3)
 CLEAR = 0.75
 LONG = 3.0
 SMALL_CROP = 160
-INKED_LETTERS = 6
+INKED_LETTERS, INKED_SHARE = 6, 0.01
 
 
 @dataclass
@@ -53,13 +53,13 @@ def _find(sheet: Sheet, threads: int) -> PageLines:
     height, width = sheet.pixels.shape
     if height <= SMALL_CROP and has_print(sheet, 1) and not any(strip.height < 0.6 * height for strip in found.strips):
         # A tight crop of one word or line leaves the detector no margin to work with.
-        return PageLines(sheet.pixels, threads, [Strip.around(Box(0, 0, width, height).grown(0))])
+        return PageLines(sheet.pixels, threads, [Strip.around(Box(0, 0, width, height))])
     return found
 
 
 def has_print(sheet: Sheet, letters: int = INKED_LETTERS) -> bool:
-    pixels = sheet.pixels if sheet.pixels.ndim == 2 else np.ascontiguousarray(sheet.pixels[..., 1])
-    return int(np.count_nonzero(letter_heights(ink_mask(pixels)) >= 6)) >= letters
+    ink = ink_mask(grey(sheet.pixels))
+    return bool(np.count_nonzero(letter_heights(ink) >= 6) >= letters or np.count_nonzero(ink) > INKED_SHARE * ink.size)
 
 
 def _is_sideways(strips: Sequence[Strip]) -> bool:

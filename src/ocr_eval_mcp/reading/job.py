@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
+import numpy as np
+
 from ocr_eval_mcp.analysis.estimate import judge
 from ocr_eval_mcp.analysis.order import in_reading_order
 from ocr_eval_mcp.analysis.verdict import Verdict
@@ -15,14 +17,16 @@ from ocr_eval_mcp.engines.registry import Spec
 from ocr_eval_mcp.errors import OcrError, Problem, problem_of
 from ocr_eval_mcp.files import Source
 from ocr_eval_mcp.imaging import decode
-from ocr_eval_mcp.imaging.sheet import Sheet, Strip
-from ocr_eval_mcp.model import LOW_CONFIDENCE, Line, Page, mean_confidence
+from ocr_eval_mcp.imaging.sheet import Sheet, Strip, best_channel
+from ocr_eval_mcp.model import Line, Page, mean_confidence
 from ocr_eval_mcp.orders import Bench, Options, PageRef
 from ocr_eval_mcp.reading.intake import Intake, has_print, take_in
 from ocr_eval_mcp.reading.language import Languages, page_languages
 from ocr_eval_mcp.reading.script import Script, ScriptFinder, doubtful_strips
 
-POOR_PAGE = 0.75
+POOR_PAGE, UNSURE = 0.75, 0.7
+COLOURED = 60
+MISSED_SHARE, LINE_ASPECT = 0.1, 3
 RETAKE = "Scan it again or retake the photo: flat, sharp and in even light. preprocess=true may help."
 
 
@@ -85,7 +89,15 @@ class _Job:
 
     @cached_property
     def intake(self) -> Intake:
-        return take_in(load_sheet(self.ref, self.options), self.options.preprocess, self.bench.threads, self.scripts)
+        def take(sheet: Sheet) -> Intake:
+            return take_in(sheet, self.options.preprocess, self.bench.threads, self.scripts)
+
+        intake = take(load_sheet(self.ref, self.options))
+        if not intake.found.strips:
+            sheet = load_sheet(self.ref, self.options, grey=False)
+            if sheet.pixels.ndim == 3 and np.ptp(sheet.pixels[::2, ::2], axis=2).max() > COLOURED:
+                return take(sheet.changed(best_channel(sheet.pixels), "one colour channel"))
+        return intake
 
     def read(self, spec: Spec) -> Page:
         if spec.untouched:
@@ -101,6 +113,8 @@ class _Job:
             if languages.within(spec) != first.within(spec):
                 lines = self._read_in(spec, languages)
         warnings = languages.warnings(spec, self.tesseract)
+        if not warnings and lines and (missed := _missed_lines(self.intake.found.strips, lines)) > MISSED_SHARE:
+            warnings = [f"About {missed:.0%} of the print gave no text. Try engine=consensus, or look at the page."]
         page = _page(spec, self.intake.sheet, in_reading_order(lines), languages.codes, warnings)
         return replace(page, unread_script=languages.beyond_rapidocr and bool(spec.probe.lacks(languages.codes[:1])))
 
@@ -116,17 +130,36 @@ class _Job:
     def _script_among(self, lines: Sequence[Line]) -> Script:
         """Looks for another script where the engine was unsure or read little, since intake saw only a few lines."""
         found = self.intake.found
-        suspects = [strip for strip in found.strips if found.has_read(strip) or not _is_well_read(strip, lines)]
+        unsure = {
+            strip for strip, confidence in _confidences(found.strips, lines).items() if (confidence or 0) < UNSURE
+        }
+        suspects = [strip for strip in found.strips if found.has_read(strip) or strip in unsure]
         doubtful = tuple(doubtful_strips(found, suspects))
         if doubtful and doubtful not in self._examined:
             self._examined[doubtful] = self.scripts.identify(found, doubtful)
         return self._examined.get(doubtful, Script())
 
 
-def _is_well_read(strip: Strip, lines: Sequence[Line]) -> bool:
-    area = strip.box()
-    near = [line for line in lines if (first := line.words[0].box) and area.holds_middle_of(first)]
-    return strip.aspect < 3 or (mean_confidence(word for line in near for word in line.words) or 0) > LOW_CONFIDENCE
+def _confidences(strips: Sequence[Strip], lines: Sequence[Line]) -> dict[Strip, float | None]:
+    """For each strip long enough to be a line, that of the reading in it, or None if there is no reading."""
+    boxes = [(line, box) for line in lines if (box := line.words[len(line.words) // 2].box)]
+    xs, ys = np.array([(box.mid_x, box.mid_y) for _, box in boxes]).reshape(-1, 2).T
+    found: dict[Strip, float | None] = {}
+    for strip in (strip for strip in strips if strip.aspect >= LINE_ASPECT):
+        x0, y0, x1, y1 = strip.box()
+        inside = np.flatnonzero((x0 <= xs) & (xs <= x1) & (y0 <= ys) & (ys <= y1))
+        found[strip] = mean_confidence(word for at in inside for word in boxes[at][0].words)
+    return found
+
+
+def _missed_lines(strips: Sequence[Strip], lines: Sequence[Line]) -> float:
+    """The share of the lines' length that gave no words. Unknown, and so 0, without boxes."""
+    if not all(word.box and word.confidence is not None for line in lines for word in line.words):
+        return 0.0
+    confidences = _confidences(strips, lines)
+    return sum(strip.aspect for strip in confidences if confidences[strip] is None) / (
+        sum(strip.aspect for strip in strips) or 1
+    )
 
 
 def _run(spec: Spec, canvas: Canvas) -> list[Line]:

@@ -75,7 +75,8 @@ class ScriptFinder:
                 continue
             upright, inverted = lines[: len(trial)], lines[len(trial) :]
             best = max(upright, inverted, key=_total_strength)
-            if _confidence(best) >= READS_WELL and _total_strength(best) > to_beat and _is_foreign(best):
+            reads_well = _confidence(best) >= READS_WELL and _total_strength(best) > to_beat
+            if (reads_well or (is_greek and language == "el")) and _is_foreign(best):
                 return self._read_as(language, best, best is inverted)
         wanted = next((code for code, language in LANGUAGES.items() if language.script == guess), "")
         # Tesseract names a script for a barcode too, so its guess counts only for a good part of the page.

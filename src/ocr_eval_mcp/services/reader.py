@@ -26,9 +26,7 @@ Readings = dict[str, Page | Problem]
 NO_LAYER = b"none"
 
 
-@cache
-def _codec(kind: Any) -> TypeAdapter[Any]:
-    return TypeAdapter(kind)
+_codec: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 def good_pages(readings: Readings) -> list[Page]:
@@ -127,7 +125,7 @@ class Reader:
                     if isinstance(page, Page):
                         self._store(ref, keys[spec.name], page)
 
-            key = key_of(ref.digest, *(keys[spec.name] for spec in missing), str(ref.source.path))
+            key = self._key(ref, options, str(ref.source.path), *(spec.name + spec.options for spec in missing))
             pages = await self.call.work(
                 key, "reading.job:read_page", ref, options, missing, self._tesseract, keep=keep
             )

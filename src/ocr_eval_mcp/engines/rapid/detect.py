@@ -30,15 +30,7 @@ def find_strips(network: Network, pixels: Pixels, threads: int) -> list[Strip]:
     scale = _scale(pixels)
     small = resized(pixels, max(1, round(width * scale)), max(1, round(height * scale)))
     chance = _text_map(network, small, threads)
-    strips = _strips(chance, width / small.shape[1], height / small.shape[0])
-    return [strip for strip in strips if _has_ink(pixels, strip)]
-
-
-def _has_ink(pixels: Pixels, strip: Strip) -> bool:
-    """The detector sometimes sees a line in a perfectly blank corner."""
-    x0, y0, x1, y1 = (max(0, round(edge)) for edge in strip.box())
-    patch = pixels[y0:y1, x0:x1]
-    return patch.size > 0 and bool(np.ptp(patch) > FLAT)
+    return list(_strips(chance, width / small.shape[1], height / small.shape[0]))
 
 
 def _scale(pixels: Pixels) -> float:

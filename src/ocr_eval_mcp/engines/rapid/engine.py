@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 from ocr_eval_mcp.engines.protocol import Adapter, Canvas, Probe, stamp
 from ocr_eval_mcp.languages import LANGUAGES, RAPIDOCR_SCRIPTS
-from ocr_eval_mcp.model import Box, Line, Word
+from ocr_eval_mcp.model import Box, Line, Word, enclosing
 
 BUNDLED_LANGUAGES = tuple(code for code, language in LANGUAGES.items() if language.script in RAPIDOCR_SCRIPTS)
 
@@ -79,20 +79,17 @@ class RapidOcrLibrary(Adapter):
 
     def read(self, canvas: Canvas) -> Sequence[Line]:
         pixels = canvas.pixels[..., ::-1].copy() if canvas.pixels.ndim == 3 else canvas.pixels
-        result = self._pipeline(canvas.threads)(pixels)
+        result = self._pipeline(canvas.threads)(pixels, return_word_box=True)
         if not getattr(result, "txts", None):
             return []
-        return [
-            Line(tuple(_words(text, Box(*map(float, (*quad.min(axis=0), *quad.max(axis=0)))), float(score))))
-            for quad, text, score in zip(result.boxes, result.txts, result.scores, strict=True)
-        ]
+        return [Line(tuple(_words(text, parts))) for text, parts in zip(result.txts, result.word_results, strict=True)]
 
 
-def _words(text: str, box: Box, confidence: float) -> Iterator[Word]:
-    """The library gives whole lines, so each word gets its share of the line's box."""
-    at = 0
-    for word in text.split():
-        start = text.index(word, at)
-        at = start + len(word)
-        x0, x1 = (box.x0 + box.width * place / len(text) for place in (start, at))
-        yield Word(word, box._replace(x0=x0, x1=x1), confidence)
+def _words(text: str, parts: Sequence[tuple[str, float, Any]]) -> Iterator[Word]:
+    end = 0
+    for word, confidence, corners in parts:
+        start = text.find(word, end)
+        box = enclosing(Box(x, y, x, y) for x, y in corners or ())
+        if word.strip():
+            yield Word(word.strip(), box, float(confidence), joined=0 < end == start)
+        end = max(end, start + len(word))

@@ -67,8 +67,10 @@ def dense_convolutions(model: Any) -> Iterator[Any]:
 def quantise(model: Any, name: str) -> None:
     ranges = json.loads(RANGES.read_text("utf-8"))[name]
     for node in dense_convolutions(model):
-        if limits := ranges.get(node.get_friendly_name()):
-            _quantise_convolution(node, *np.array(limits, np.float32))
+        low, high = np.array(ranges[node.get_friendly_name()], np.float32)
+        # Padding is level 0, which stands for zero only where the input is never negative.
+        if weights(node).shape[2:] == (1, 1) or not low.any():
+            _quantise_convolution(node, low, high)
     model.validate_nodes_and_infer_types()
 
 
@@ -78,7 +80,7 @@ def _quantise_convolution(node: Any, low: Floats, high: Floats) -> None:
     span = np.maximum(high - low, 0.02 * (high - low).max())
     balance = span**SMOOTHING / np.maximum(np.abs(kernel).max(axis=(0, 2, 3)), 1e-4) ** (1 - SMOOTHING)
     step = balance * (span / balance).max() / 255
-    # Headroom goes to both sides, and zero stays exact, since padding and ReLU depend on it.
+    # Headroom goes to both sides, and zero stays exact.
     low = np.round(low * 255 / span).astype(np.float32) * step
     per_channel = (1, -1, 1, 1)
     limits = [ops.constant(edge.reshape(per_channel)) for edge in (low, low + 255 * step)]

@@ -196,7 +196,7 @@ def _cuts(crop: Pixels, longest: float) -> list[int]:
 
 def _spans(drafts: list[_Draft], ink: Floats, inked: NDArray[np.bool_], height: int) -> list[tuple[float, float]]:
     """Each word's stretch of the line: split at the blank between words, then trimmed to the ink."""
-    width = len(ink)
+    width, margin = len(ink), 1 + height // 16
     blur = np.convolve(ink, np.hanning(max(3, min(width, height // 3))), "same")
     edges = [0]
     for before, after in pairwise(drafts):
@@ -206,6 +206,6 @@ def _spans(drafts: list[_Draft], ink: Floats, inked: NDArray[np.bool_], height: 
     for start, end in pairwise([*edges, width]):
         marks = np.flatnonzero(inked[start:end])
         if len(marks):
-            start, end = max(start, start + marks[0] - 1), min(end, start + marks[-1] + 2)
+            start, end = max(start, start + marks[0] - margin), min(end, start + marks[-1] + 1 + margin)
         spans.append((float(start / width), float(max(end, start + 1) / width)))
     return spans

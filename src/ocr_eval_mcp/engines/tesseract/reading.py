@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 
 import cv2
@@ -18,12 +19,14 @@ from ocr_eval_mcp.engines import process
 from ocr_eval_mcp.engines.rapid.lines import PageLines
 from ocr_eval_mcp.errors import OcrError
 from ocr_eval_mcp.imaging.sheet import Pixels, Strip, resized
-from ocr_eval_mcp.languages import LANGUAGES, is_unspaced
+from ocr_eval_mcp.languages import LANGUAGES
 from ocr_eval_mcp.model import Box, Line, Word
 
 LINE_HEIGHT, LINE_MARGIN = 40, 6
 WIDEST = 30_000
-NOISE = 0.25
+NOISE, PLAINLY_LATIN = 0.25, 0.9
+ONE_LINE, RAW_LINE = "7", "13"
+LOST_LINE = 6
 # Time follows width, so wide print is squeezed to this many line heights a character.
 PITCH = 0.41
 LINES_PER_PROCESS = 8
@@ -43,22 +46,41 @@ class Session:
         lines = self._words([pixels], languages, ["--psm", str(psm)])
         paragraphs = [None, *(key[:3] for key in lines)]
         return [
-            Line(_joined(words), key[:3] != before)
+            Line(tuple(words), key[:3] != before)
             for (key, words), before in zip(lines.items(), paragraphs, strict=False)
         ]
 
     def read_found(self, found: PageLines, languages: Sequence[str]) -> list[Line]:
         """Starting Tesseract is slow, so each process gets many lines, as the frames of one TIFF."""
-        pixels, strips, threads = found.pixels, found.strips, found.threads
-        squeeze = 1.0 if found.habits.is_cjk or not found.habits.pitch else min(1.0, PITCH / found.habits.pitch)
-        count = max(1, min(threads, len(strips) // LINES_PER_PROCESS))
-        with ThreadPoolExecutor(count) as pool:
-            shares = pool.map(lambda n: self.read_each(pixels, strips[n::count], languages, squeeze), range(count))
-            lines = {n + at * count: line for n, share in enumerate(shares) for at, line in enumerate(share)}
-        return [line for _, line in sorted(lines.items()) if (line.confidence or 0) >= NOISE]
+        pitch, is_cjk = found.habits
+        jobs = []
+        for strips, codes in _by_script(found, languages):
+            is_latin = not is_cjk and all(LANGUAGES[code].script == "Latin" for code in codes)
+            count = max(1, min(found.threads, len(strips) // LINES_PER_PROCESS))
+            jobs += [
+                (strips[n::count], codes, min(1.0, PITCH / pitch) if pitch and is_latin else 1.0) for n in range(count)
+            ]
+        with ThreadPoolExecutor(found.threads) as pool:
+            shares = pool.map(lambda job: zip(job[0], self._read_patiently(found.pixels, *job), strict=True), jobs)
+            lines = dict(chain.from_iterable(shares))
+        return [lines[strip] for strip in found.strips if (lines[strip].confidence or 0) >= NOISE]
+
+    def _read_patiently(
+        self, pixels: Pixels, strips: Sequence[Strip], languages: Sequence[str], squeeze: float
+    ) -> list[Line]:
+        """Tesseract's own line finder sometimes rejects a whole line, which is then read without it."""
+        lines = dict(zip(strips, self.read_each(pixels, strips, languages, squeeze), strict=True))
+        lost = [strip for strip in strips if strip.aspect > LOST_LINE and not lines[strip].words]
+        lines.update(zip(lost, self.read_each(pixels, lost, languages, squeeze, RAW_LINE), strict=True))
+        return [lines[strip] for strip in strips]
 
     def read_each(
-        self, pixels: Pixels, strips: Sequence[Strip], languages: Sequence[str], squeeze: float = 1.0
+        self,
+        pixels: Pixels,
+        strips: Sequence[Strip],
+        languages: Sequence[str],
+        squeeze: float = 1.0,
+        psm: str = ONE_LINE,
     ) -> list[Line]:
         """One line for each strip, empty where nothing was read."""
         # Print down a margin may run either way.
@@ -67,16 +89,17 @@ class Session:
         ]
         crops = [line_picture(pixels, way, squeeze) for _, way in tries]
         words: dict[int, list[Word]] = defaultdict(list)
-        for key, found in self._words(crops, languages, ["--psm", "7", "-c", "tessedit_do_invert=0"]).items():
-            strip, width = tries[key[0] - 1][1], crops[key[0] - 1].shape[1] - 2 * LINE_MARGIN
+        for key, found in self._words(crops, languages, ["--psm", psm, "-c", "tessedit_do_invert=0"]).items():
+            frame = key[0] - 1
+            strip, width = tries[frame][1], crops[frame].shape[1] - 2 * LINE_MARGIN
             for word in found:
                 assert word.box
                 start, end = (min(1, max(0, (x - LINE_MARGIN) / width)) for x in (word.box.x0, word.box.x1))
-                words[key[0] - 1].append(replace(word, box=strip.box(start, end)))
+                words[frame].append(replace(word, box=strip.box(start, end)))
         lines = [Line(())] * len(strips)
         for frame, found in words.items():
             at = tries[frame][0]
-            lines[at] = max(Line(_joined(found)), lines[at], key=lambda line: line.confidence or 0)
+            lines[at] = max(Line(tuple(found)), lines[at], key=lambda line: line.confidence or 0)
         return lines
 
     def script_of(self, pixels: Pixels, strips: Sequence[Strip]) -> str:
@@ -97,15 +120,20 @@ class Session:
         """Words by frame, block, paragraph and line."""
         packs = "+".join(LANGUAGES[code].tesseract for code in languages)
         lines: dict[tuple[int, ...], list[Word]] = defaultdict(list)
-        options = ["-l", packs, *options, *self.arguments, "-c", "tessedit_create_tsv=1"]
-        for row in self._run(pictures, options).split("\n") if pictures else ():
-            cells = row.split("\t")
-            if cells[0] == "5" and (text := cells[11].translate(_DIRECTION_MARKS).strip()):
+        # The table splits Korean and Chinese into syllables; only the plain text tells where the spaces are.
+        both = ["-c", "tessedit_create_tsv=1", "-c", "tessedit_create_txt=1", "-c", "preserve_interword_spaces=1"]
+        output = self._run(pictures, ["-l", packs, *options, *self.arguments, *both]) if pictures else ""
+        rows = output.translate(_DIRECTION_MARKS).replace("\f", "").splitlines()
+        spaced, at = "\n".join(row for row in rows if "\t" not in row), 0
+        for cells in (row.split("\t") for row in rows if row.startswith("5\t")):
+            if text := cells[11].strip():
                 left, top, width, height = map(int, cells[6:10])
+                words, start = lines[tuple(map(int, cells[1:5]))], spaced.find(text, at)
                 confidence = min(1.0, max(0.0, float(cells[10]) / 100))
-                lines[tuple(map(int, cells[1:5]))].append(
-                    Word(text, Box(left, top, left + width, top + height), confidence)
+                words.append(
+                    Word(text, Box(left, top, left + width, top + height), confidence, bool(words) and start == at)
                 )
+                at = start + len(text) if start >= 0 else at
         return lines
 
     def _run(self, pictures: Sequence[Pixels], options: Sequence[str]) -> str:
@@ -128,9 +156,19 @@ def line_picture(pixels: Pixels, strip: Strip, squeeze: float = 1.0) -> Pixels:
     return framed
 
 
-def _joined(words: list[Word]) -> tuple[Word, ...]:
-    """Tesseract puts spaces between Chinese characters; print has none."""
-    return tuple(
-        replace(word, joined=True) if at and is_unspaced(words[at - 1].text[-1] + word.text[0]) else word
-        for at, word in enumerate(words)
-    )
+def _by_script(found: PageLines, languages: Sequence[str]) -> list[tuple[list[Strip], Sequence[str]]]:
+    """On a mixed page, plainly Latin lines are kept from the other pack, which would put its look-alikes in them."""
+    latin = [code for code in languages if LANGUAGES[code].script == "Latin"]
+    if len(latin) in (0, len(languages)):
+        return [(found.strips, languages)]
+    is_plain = {
+        strip: not unread
+        and (line.confidence or 0) > PLAINLY_LATIN
+        and line.text.isascii()
+        and sum(map(str.islower, line.text)) > 5
+        for strip, (line, unread) in zip(found.strips, found.scan(found.strips), strict=True)
+    }
+    return [
+        ([strip for strip in found.strips if is_plain[strip] == plain], latin if plain else languages)
+        for plain in (True, False)
+    ]

@@ -1,0 +1,83 @@
+import re
+
+import pytest
+
+from ocr_eval_mcp.analysis.locate import Locator, Query
+from ocr_eval_mcp.analysis.search import matching_lines
+from ocr_eval_mcp.errors import OcrError
+from ocr_eval_mcp.model import Box, Line, Page, Word, spell
+from tests.support import FIXTURES
+
+FORM = """Invoice INV-2041      Date:12/03/2026
+Subtotal 30.65
+T0TAL : 36.78 EUR paid in cash
+Customer name         Town
+Ada Winterbourne      Lower Harbour
+Remarks:
+ring twice, then wait
+and knock. End of form"""
+
+
+def laid_out(text):
+    def line(row, text):
+        return Line(
+            tuple(
+                Word(word[0], Box(10 * word.start(), 30 * row, 10 * word.end(), 30 * row + 20))
+                for word in re.finditer(r"\S+", text)
+            )
+        )
+
+    return Page("test", 900, 900, tuple(line(*each) for each in enumerate(text.splitlines())))
+
+
+@pytest.mark.parametrize(
+    ("query", "expected"),
+    [
+        ({"text": "winterboume"}, ["Winterbourne"]),
+        ({"text": "winterboume", "max_edits": 0}, []),
+        ({"text": "INV-2O41"}, ["INV-2041"]),
+        ({"text": "INV-2047"}, []),
+        ({"text": "wait and knock"}, ["wait and knock."]),
+        ({"regex": r"\d+\.\d\d"}, ["30.65", "36.78"]),
+        ({"anchor": "Total"}, ["36.78 EUR paid in cash"]),
+        ({"anchor": "total:", "take_words": 1}, ["36.78"]),
+        ({"anchor": "Total", "offset_words": 1, "stop_at": "in"}, ["EUR paid"]),
+        ({"anchor": "Total", "regex": "[A-Z]{3}"}, ["EUR"]),
+        ({"anchor": "Date"}, ["12/03/2026"]),
+        ({"anchor": "EUR", "direction": "before", "take_words": 1}, ["36.78"]),
+        ({"anchor": "cash", "direction": "before", "stop_at": "EUR"}, ["paid in"]),
+        ({"anchor": "Customer name", "direction": "below"}, ["Ada Winterbourne"]),
+        ({"anchor": "Town", "direction": "below", "take_words": 1}, ["Lower"]),
+        ({"anchor": "Ada", "direction": "above"}, ["Customer name"]),
+        ({"anchor": "Remarks", "stop_at": "End of"}, ["ring twice, then wait and knock."]),
+        ({"anchor": "Remarks", "same_line_only": True}, []),
+        ({"anchor": "form"}, []),
+        ({"anchor": "Invoice", "direction": "above"}, []),
+    ],
+)
+def test_queries(query, expected):
+    locator = Locator(laid_out(FORM))
+    assert [spell(locator.words[at] for at in span) for span in locator.find(Query(**query))] == expected
+
+
+@pytest.mark.parametrize(
+    ("pattern", "code"), [("(a|aa)+$", "timeout"), ("(", "invalid_argument"), ("((a{999}){999}){999}", "too_large")]
+)
+def test_a_bad_pattern_is_stopped(pattern, code):
+    with pytest.raises(OcrError) as caught:
+        Locator(laid_out("a" * 80 + "!")).find(Query(regex=pattern))
+    assert caught.value.problem.code == code
+
+
+@pytest.mark.parametrize(
+    ("query", "count"), [("2041", 1), ("2047", 0), ("cash paid", 1), ("town | knock", 2), ("town knock", 0)]
+)
+def test_find_counts_matching_lines(query, count):
+    assert matching_lines(laid_out(FORM).lines, query)[1] == count
+
+
+def test_find_returns_only_matching_lines_and_their_neighbours(server):
+    result = server.call("batch_ocr", paths=[FIXTURES / "receipt.png", FIXTURES / "letter.png"], find="BRASS HOOCKS")
+    assert [each["text"] for each in result["results"]] == ["Lamp oil 7.25\nBrass hooks 4.90\nSubtotal 30.65"]
+    result = server.call("ocr_pdf", path=FIXTURES / "scanned.pdf", find="railway")
+    assert ([page["page"] for page in result["pages"]], result["match_count"], result["pages_done"]) == ([2], 1, 2)

@@ -1,0 +1,49 @@
+import subprocess
+import sys
+
+import psutil
+import pytest
+from PIL import Image
+
+from fixtures import drawing
+from tests.support import FIXTURES, free_port, picture, wait_until
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    """A scheduler and two workers on loopback."""
+    port, dask = free_port(), [sys.executable, "-m", "dask"]
+    address, quiet = f"tcp://127.0.0.1:{port}", {"stderr": subprocess.DEVNULL}
+    local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    worker = [*dask, "worker", address, "--nthreads", "1", "--no-nanny", "--local-directory", str(tmp_path), *local]
+    processes = [
+        psutil.Popen(command, **quiet)
+        for command in ([*dask, "scheduler", "--port", str(port), *local], worker, worker)
+    ]
+    wait_until(
+        lambda: all(any(each.raddr[1:] == (port,) for each in process.net_connections()) for process in processes[1:])
+    )
+    yield address, processes[1:]
+    for process in processes:
+        if process.poll() is None:
+            process.kill()
+
+
+def test_a_cluster_gives_the_local_results_though_a_worker_is_killed(server, start_server, cluster, tmp_path):
+    address, workers = cluster
+    folder = tmp_path / "in"
+    folder.mkdir()
+    for angle in range(8):
+        picture("receipt").rotate(angle, Image.Resampling.BICUBIC, fillcolor=255).save(folder / f"{angle}.png")
+    # Uncompressed, so that it is too large to travel with every page.
+    drawing.scanned_pdf(map(picture, ("letter", "receipt", "columns"))).save(folder / "large.pdf", expand=255)
+    job, remote = {"paths": [folder, FIXTURES / "scanned.pdf"], "detail": "lines"}, start_server(dask_scheduler=address)
+    call = remote.start("batch_ocr", **job)
+    wait_until(lambda: len(remote.progress) >= 2, 60)
+    workers[0].kill()
+    ours, theirs = server.call("batch_ocr", **job), remote.answer("batch_ocr", call.result(100))
+    assert ours["summary"]["done"] == 13
+    assert [each | {"elapsed_s": 0} for each in theirs["results"]] == [
+        each | {"elapsed_s": 0} for each in ours["results"]
+    ]
+    assert psutil.Process(remote.process.pid).children() == []
