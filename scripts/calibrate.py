@@ -57,8 +57,8 @@ class Recorder(network.Network):
         outputs = [model.get_results()[0].input_value(0), *(node.input_value(0) for node in self.nodes)]
         super().__init__(network.ov.Model(outputs, model.get_parameters()))
 
-    def run(self, pixels, threads=1):
-        result, *inputs = super().run(pixels, threads)
+    def run(self, pixels):
+        result, *inputs = super().run(pixels)
         self.seen.append([(values.min(axis=(1, 2)), values.max(axis=(1, 2))) for values in inputs])
         return [result]
 

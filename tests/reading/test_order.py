@@ -76,7 +76,7 @@ def invoice():
     )
     return table(
         (30, 330, 410, 490),
-        [(item, str(n + 2), f"{n + 3}0.00", f"{(n + 2) * (n + 3)}0.00") for n, item in enumerate(items)],
+        [(item, str(n), f"{n + 1}0.00", f"{n * (n + 1)}0.00") for n, item in enumerate(items, 2)],
     )
 
 
@@ -84,7 +84,7 @@ def form():
     return table((30, 470), [
         ("Name of the vessel", "Northern Star of the Marsh"), ("Port of registration", "Lower Harbour Authority"),
         ("Purpose of the voyage", "Carriage of timber and salt"), ("Owner of the cargo", "Valley Sawmills Limited"),
-        ("Expected day of arrival", "Second Monday in March"), ("Berth that is requested", "East quay beside the crane"),
+        ("Expected day of arrival", "Second Monday in March"), ("Berth that is requested", "East quay by the crane"),
     ])  # fmt: skip
 
 

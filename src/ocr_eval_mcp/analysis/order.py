@@ -218,9 +218,11 @@ def _paragraphs(rows: list[Pieces]) -> Iterator[Line]:
     usual_step = sorted(steps)[len(steps) // 3] if steps else 0.0
     for at, row in enumerate(rows):
         words: list[Word] = []
-        for piece in row:
+        for before, piece in pairwise([row[0], *row]):
             first, *rest = piece.line.words
-            words += [replace(first, joined=False) if first.joined else first, *rest]
+            touches = before is not piece and piece.box.x0 - before.box.x1 < 0.3 * piece.box.height
+            joined = touches and is_unspaced(before.text[-1]) and is_unspaced(piece.text[0])
+            words += [first if first.joined == joined else replace(first, joined=joined), *rest]
         yield Line(tuple(words), at == 0 or steps[at - 1] > 1.45 * usual_step or _is_indented(boxes, at))
 
 

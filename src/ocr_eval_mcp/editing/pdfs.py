@@ -14,6 +14,7 @@ from ocr_eval_mcp.editing.marks import Mark, Point
 from ocr_eval_mcp.editing.readback import still_reads
 from ocr_eval_mcp.editing.traces import Secrets
 from ocr_eval_mcp.imaging import pdf, pdf_edit
+from ocr_eval_mcp.imaging.embedding import of_pixels
 
 CHECK_DPI, RASTER_DPI = 200, 300
 # The share of a character's height that an area must cover to take it. Lines' boxes overlap their neighbours.
@@ -78,7 +79,7 @@ def _erase(document: Any, number: int, marks: Sequence[Mark]) -> None:
     if text_within(page, marks) or still_reads(pdf.draw(page, pdf.fitting_dpi(page, CHECK_DPI)[0]), marks):
         # Letters drawn as one long outline or as a pattern cannot be cut out, so the page becomes a picture.
         picture = Image.fromarray(pdf.draw(page, pdf.fitting_dpi(page, RASTER_DPI)[0], grey=False))
-        pdf_edit.replace_with_raster(page, np.asarray(marked(picture, marks)))
+        pdf_edit.replace_with_picture(page, of_pixels(marked(picture, marks)))
 
 
 def apply_marks(document: Any, number: int, marks: Sequence[Mark]) -> None:

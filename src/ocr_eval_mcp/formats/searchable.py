@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import zlib
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import pymupdf
-from PIL import ExifTags
+from PIL import Image
 
 from ocr_eval_mcp.analysis.words import bag
 from ocr_eval_mcp.imaging import pdf, pdf_edit
-from ocr_eval_mcp.imaging.decode import load_picture
-from ocr_eval_mcp.imaging.header import open_image
+from ocr_eval_mcp.imaging.embedding import embedded, of_pixels
 from ocr_eval_mcp.languages import is_right_to_left
 from ocr_eval_mcp.model import Affine, Box, Page, Word, enclosing, spell
 from ocr_eval_mcp.orders import Bench, Options, PageRef
@@ -23,7 +21,6 @@ GLYPH_WIDTH, DESCENT = 0.5, 0.2
 INSET = 0.08
 FONT = "OcrText"
 SOUND_TEXT = 0.6
-_EXIF_TURNS = {None: 0, 1: 0, 3: 180, 6: 90, 8: 270}
 
 
 def searchable_pdf(bench: Bench, ref: PageRef, options: Options, pages: Sequence[tuple[int, Page]]) -> bytes:
@@ -40,26 +37,12 @@ def searchable_pdf(bench: Bench, ref: PageRef, options: Options, pages: Sequence
 
 
 def _add_picture(document: Any, ref: PageRef, number: int) -> Any:
-    """A JPEG goes in as it is; anything else without loss."""
-    with open_image(ref.source) as image:
-        turn = _EXIF_TURNS.get(image.getexif().get(ExifTags.Base.Orientation))
-        is_plain_jpeg = image.format in ("JPEG", "MPO") and image.mode in ("L", "RGB") and turn is not None
-    picture = image if is_plain_jpeg else load_picture(ref.source, number)
+    picture = embedded(ref.source, number)
     # PNG stores pixels a metre, so 300 dpi comes back as 299.9994.
-    dpi = [round(float(value), 1) for value in picture.info.get("dpi", ())]
-    across, down = dpi if dpi and min(dpi) >= 50 else (USUAL_DPI, USUAL_DPI)
+    across, down = (round(value, 1) for value in picture.dpi or (USUAL_DPI, USUAL_DPI))
     page = document.new_page(width=max(3, picture.width * 72 / across), height=max(3, picture.height * 72 / down))
-    xref = document.get_new_xref()
-    colours, bits = "DeviceRGB" if picture.mode == "RGB" else "DeviceGray", 1 if picture.mode == "1" else 8
-    size = f"/Width {picture.width}/Height {picture.height}"
-    document.update_object(xref, f"<</Type/XObject/Subtype/Image{size}/ColorSpace/{colours}/BitsPerComponent {bits}>>")
-    document.update_stream(
-        xref, ref.source.read() if is_plain_jpeg else zlib.compress(picture.tobytes(), 1), compress=False
-    )
-    document.xref_set_key(xref, "Filter", "/DCTDecode" if is_plain_jpeg else "/FlateDecode")
-    document.xref_set_key(page.xref, "Resources", f"<</XObject<</Scan {xref} 0 R>>>>")
-    pdf_edit.append_content(page, f"q {page.rect.width:.4f} 0 0 {page.rect.height:.4f} 0 0 cm /Scan Do Q")
-    page.set_rotation(turn if is_plain_jpeg else 0)
+    pdf_edit.replace_with_picture(page, picture)
+    page.set_rotation(picture.turn)
     return page
 
 
@@ -101,7 +84,9 @@ def _not_yet_there(page: Any, reading: Page, words: list[Word]) -> list[Word]:
     if is_sound and not pdf.has_text_under_a_picture(page):
         return [word for word in words if word not in covered]
     # Visible text with a broken font map cannot be removed without changing the page's look.
-    pdf_edit.replace_with_raster(page, pdf.draw(page, reading.dpi or USUAL_DPI, grey=False))
+    pdf_edit.replace_with_picture(
+        page, of_pixels(Image.fromarray(pdf.draw(page, reading.dpi or USUAL_DPI, grey=False)))
+    )
     return words
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from PIL import ExifTags, Image, ImageOps
 
 from ocr_eval_mcp.files import Source
-from ocr_eval_mcp.imaging.header import open_image, page_frames, require_few_pixels
+from ocr_eval_mcp.imaging.header import open_image, page_frames, require_few_pixels, resolution
 from ocr_eval_mcp.imaging.sheet import Sheet
 
 WHITE_IS_ZERO = 0
@@ -30,16 +30,16 @@ def load_picture(source: Source, page: int, grey: bool = False) -> Image.Image:
         if grey and image.mode == "RGB":
             image.draft("L", image.size)
         tags = image.getexif()
-        dpi = tuple(map(float, image.info.get("dpi") or (0, 0)))
+        dpi = resolution(image)
         swapped = tags.get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
         negative = image.format == "TIFF" and tags.get(ExifTags.Base.PhotometricInterpretation) == WHITE_IS_ZERO
         moves = image.format in ("GIF", "WEBP", "PNG") and getattr(image, "is_animated", False)
         image.load()
         ImageOps.exif_transpose(image, in_place=True)
         picture = _flattened(_eight_bit(image, negative))
-        picture = picture.convert(picture.mode if picture.mode in ("1", "L") else "L" if grey else "RGB")
+        picture = picture if picture.mode in ("1", "L") else picture.convert("L" if grey else "RGB")
     picture.info = {"animated": moves}
-    if all(50 <= value <= 10_000 for value in dpi):
+    if dpi:
         picture.info["dpi"] = dpi[::-1] if swapped else dpi
     return picture
 

@@ -72,6 +72,12 @@ def page_frames(image: Image.Image) -> list[int]:
     return frames or [0]
 
 
+def resolution(image: Image.Image) -> tuple[float, float] | None:
+    """Dots an inch across and down, if the file gives believable ones."""
+    across, down = map(float, image.info.get("dpi") or (0, 0))
+    return (across, down) if 50 <= across <= 10_000 and 50 <= down <= 10_000 else None
+
+
 def require_few_pixels(image: Image.Image, source: Source) -> None:
     hint = "Scan or export it at a lower resolution, or cut it into parts."
     limits.require_within(image.width * image.height, limits.PIXELS, str(source.path), "pixels", hint)

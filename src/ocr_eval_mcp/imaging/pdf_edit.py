@@ -7,8 +7,8 @@ from typing import Any
 
 import pymupdf
 
+from ocr_eval_mcp.imaging.embedding import Embedded
 from ocr_eval_mcp.imaging.pdf import affine
-from ocr_eval_mcp.imaging.sheet import Pixels
 from ocr_eval_mcp.model import Affine
 
 
@@ -48,13 +48,14 @@ def redact(
     page.parent.xref_set_key(page.xref, "Annots", kept)
 
 
-def replace_with_raster(page: Any, pixels: Pixels) -> None:
-    """Drops all of the page's content for these RGB pixels, which show the page as a viewer does."""
+def replace_with_picture(page: Any, picture: Embedded) -> None:
+    """Drops all of the page's content for a picture that shows the page as a viewer does."""
     document = page.parent
     xref = document.get_new_xref()
-    size = f"/Width {pixels.shape[1]}/Height {pixels.shape[0]}"
-    document.update_object(xref, f"<</Type/XObject/Subtype/Image{size}/ColorSpace/DeviceRGB/BitsPerComponent 8>>")
-    document.update_stream(xref, pixels.tobytes())
+    document.update_object(xref, "<</Type/XObject/Subtype/Image>>")
+    document.update_stream(xref, picture.data, compress=False)
+    for key, value in picture.entries().items():
+        document.xref_set_key(xref, key, value)
     for key, value in (("Contents", "[]"), ("Annots", "[]"), ("Resources", f"<</XObject<</Scan {xref} 0 R>>>>")):
         document.xref_set_key(page.xref, key, value)
     at = Affine(page.rect.width, 0, 0, 0, -page.rect.height, page.rect.height).then(shown_to_pdf(page))

@@ -15,6 +15,7 @@ from ocr_eval_mcp.model import Affine, Box
 Pixels = NDArray[np.uint8]
 # In line heights: how far the tips of letters may stand out of their strip.
 OVERHANG = 0.06
+BAND_PIXELS = 2_000_000
 
 
 def resized(pixels: Pixels, width: int, height: int) -> Pixels:
@@ -49,7 +50,9 @@ def ink_mask(pixels: Pixels, contrast: int = 25) -> Pixels:
 
 def letter_heights(mask: Pixels) -> NDArray[np.int32]:
     """The heights of the blots that have the shape of a letter or a word."""
-    stats = cv2.connectedComponentsWithStats(mask, connectivity=8)[2][1:]
+    # In bands, since labelling takes many bytes a pixel.
+    bands = np.array_split(mask, min(len(mask), 1 + mask.size // BAND_PIXELS))
+    stats = np.concatenate([cv2.connectedComponentsWithStats(band, connectivity=8)[2][1:] for band in bands])
     width, height, area = stats[:, 2], stats[:, 3], stats[:, 4]
     heights: NDArray[np.int32] = height[(height >= 4) & (area >= 8) & (width < 12 * height) & (height < 8 * width)]
     return heights

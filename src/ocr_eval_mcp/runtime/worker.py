@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import multiprocessing
 import os
 import pkgutil
@@ -20,6 +21,9 @@ import psutil
 from ocr_eval_mcp.engines.process import kill_marked
 from ocr_eval_mcp.errors import OcrError, problem_of
 from ocr_eval_mcp.orders import Bench
+
+# glibc keeps the memory of one large page for good unless it is asked to give it back.
+_trim = getattr(ctypes.CDLL(None), "malloc_trim", int) if sys.platform == "linux" else int
 
 
 def hold_to_one_thread() -> None:
@@ -60,6 +64,8 @@ def perform(target: str, bench: Bench, arguments: tuple[Any, ...]) -> Any:
             return pkgutil.resolve_name(f"ocr_eval_mcp.{target}")(bench, *arguments)
     except Exception as error:
         raise OcrError.of(problem_of(error)) from None
+    finally:
+        _trim(0)
 
 
 def sweep(prefix: str) -> None:

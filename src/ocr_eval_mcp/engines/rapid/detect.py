@@ -9,17 +9,16 @@ from itertools import product
 import cv2
 import numpy as np
 
-from ocr_eval_mcp.engines.rapid.network import Floats, Network
+from ocr_eval_mcp.engines.rapid.network import Floats, Network, on_threads
 from ocr_eval_mcp.imaging.sheet import Pixels, Strip, ground_level, ink_mask, letter_heights, resized
 
 # The detector sees the page at a scale where its small letters are this high, within these areas.
 LETTER_PIXELS = 8.0
 LEAST_AREA = 700_000
 LARGEST_ZOOM = 2.0
-# Each new input shape costs a compilation, so sides come in steps.
-SIDE_STEP = 64
-MARGIN = 8
-TILE, TILE_OVERLAP = 1600, 96
+# Each input shape and each pixel costs memory, so tiles are small and their sides come in steps.
+SIDE_STEP, LONGEST_SIDE, TILE_AREA = 128, 1024, 660_000
+MARGIN, TILE_OVERLAP = 8, 96
 TEXT_THRESHOLD, LINE_THRESHOLD = 0.2, 0.45
 UNCLIP = 1.4
 FLAT = 8
@@ -28,9 +27,12 @@ FLAT = 8
 def find_strips(network: Network, pixels: Pixels, threads: int) -> list[Strip]:
     height, width = pixels.shape
     scale = _scale(pixels)
-    small = resized(pixels, max(1, round(width * scale)), max(1, round(height * scale)))
-    chance = _text_map(network, small, threads)
-    return list(_strips(chance, width / small.shape[1], height / small.shape[0]))
+    columns, small_width = _tiles(width * scale, LONGEST_SIDE)
+    rows, small_height = _tiles(height * scale, min(LONGEST_SIDE, TILE_AREA // columns[0].stop))
+    canvas = np.full((rows[-1].stop, columns[-1].stop), ground_level(pixels), np.uint8)
+    canvas[MARGIN : MARGIN + small_height, MARGIN : MARGIN + small_width] = resized(pixels, small_width, small_height)
+    chance = _text_map(network, canvas, list(product(rows, columns)), threads)
+    return list(_strips(chance, width / small_width, height / small_height))
 
 
 def _scale(pixels: Pixels) -> float:
@@ -45,26 +47,31 @@ def _scale(pixels: Pixels) -> float:
     return float(min(scale, LARGEST_ZOOM))
 
 
-def _text_map(network: Network, small: Pixels, threads: int) -> Floats:
+def _tiles(side: float, longest: int) -> tuple[list[slice], int]:
+    """Equal tiles along one side, and the length to give that side: stretched to fill them, if it is close."""
+    needed = side + 2 * MARGIN - TILE_OVERLAP
+    count = max(1, math.ceil(needed / (longest // SIDE_STEP * SIDE_STEP + SIDE_STEP / 4 - TILE_OVERLAP)))
+    steps = (needed / count + TILE_OVERLAP) / SIDE_STEP
+    size = SIDE_STEP * (round(steps) if steps >= 3 else math.ceil(steps))
+    tiles = [slice(start, start + size) for start in range(0, count * (size - TILE_OVERLAP), size - TILE_OVERLAP)]
+    return tiles, tiles[-1].stop - 2 * MARGIN if steps >= 3 else max(1, int(side))
+
+
+def _text_map(network: Network, canvas: Pixels, tiles: list[tuple[slice, slice]], threads: int) -> Floats:
     """Each pixel's chance of being text. Tiles are joined before lines are traced, so no line is cut or doubled."""
-    height, width = small.shape
-    rows, columns = _tiles(height + 2 * MARGIN), _tiles(width + 2 * MARGIN)
-    canvas = np.full((rows[-1].stop, columns[-1].stop), ground_level(small), np.uint8)
-    canvas[MARGIN : MARGIN + height, MARGIN : MARGIN + width] = small
     chance = np.zeros(canvas.shape, np.float32)
-    for down, across in product(rows, columns):
-        tile = canvas[down, across]
-        if np.ptp(tile) > FLAT:
-            top, left = (TILE_OVERLAP if part.start else 0 for part in (down, across))
-            chance[down, across][top:, left:] = network.run(tile, threads)[0][0, top:, left:]
+
+    def fill(tile: tuple[slice, slice]) -> None:
+        if np.ptp(canvas[tile]) > FLAT:
+            rim = TILE_OVERLAP // 2
+            own = tuple(
+                slice(rim if part.start else 0, -rim if part.stop < end else None)
+                for part, end in zip(tile, canvas.shape, strict=True)
+            )
+            chance[tile][own] = network.run(canvas[tile])[0][0][own]
+
+    on_threads(fill, tiles, threads)
     return chance
-
-
-def _tiles(side: int) -> list[slice]:
-    overlap = 2 * TILE_OVERLAP
-    count = max(1, math.ceil((side - overlap) / (TILE - overlap)))
-    size = math.ceil(((side - overlap) / count + overlap) / SIDE_STEP) * SIDE_STEP
-    return [slice(n * (size - overlap), n * (size - overlap) + size) for n in range(count)]
 
 
 def _strips(chance: Floats, across: float, down: float) -> Iterator[Strip]:

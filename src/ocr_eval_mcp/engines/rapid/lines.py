@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 from functools import cache, cached_property
 from statistics import median
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from ocr_eval_mcp.analysis.lexicon import Lexicon
 from ocr_eval_mcp.analysis.plausibility import settled
@@ -23,8 +22,6 @@ FIRST_SQUEEZE, WIDEST_SQUEEZE = 0.8, 1.3
 SAMPLE = 4
 SURE = 0.9
 NOISE, LONG_NOISE = 0.55, 0.4
-
-T = TypeVar("T")
 
 
 @cache
@@ -70,7 +67,7 @@ class PageLines:
     @cached_property
     def habits(self) -> Habits:
         sample = self.spread(SAMPLE)
-        scans = self._each(lambda strip: self._read_one(strip, FIRST_SQUEEZE, False), sample)
+        scans = network.on_threads(lambda strip: self._read_one(strip, FIRST_SQUEEZE, False), sample, self.threads)
         self._read.update(zip(sample, scans, strict=True))
         good = {strip: line for strip, (line, _) in self._read.items() if len(line.text) > 8 and _is_good(line)}
         pitch = median(map(_pitch, good, good.values())) / HEIGHT if good else None
@@ -81,7 +78,7 @@ class PageLines:
         pitch, expect_rare = self.habits
         squeeze = min(WIDEST_SQUEEZE, PITCH / HEIGHT / pitch) if pitch else 1.0
         fresh = sorted({strip for strip in strips if strip not in self._read}, key=lambda strip: -strip.aspect)
-        scans = self._each(lambda strip: self._read_one(strip, squeeze, expect_rare), fresh)
+        scans = network.on_threads(lambda strip: self._read_one(strip, squeeze, expect_rare), fresh, self.threads)
         self._read.update(zip(fresh, scans, strict=True))
         return [self._read[strip] for strip in strips]
 
@@ -97,12 +94,6 @@ class PageLines:
         lines = self.read(self.strips)
         is_cjk = any(is_unspaced(line.text) and (line.confidence or 0) > SURE and len(line.words) > 1 for line in lines)
         return [settled(line, lexicon) for line in lines if not _is_noise(line, is_cjk)]
-
-    def _each(self, work: Callable[[Strip], T], strips: Iterable[Strip]) -> list[T]:
-        if self.threads == 1:
-            return list(map(work, strips))
-        with ThreadPoolExecutor(self.threads) as pool:
-            return list(pool.map(work, strips))
 
     def _read_one(self, strip: Strip, squeeze: float, expect_rare: bool) -> Scan:
         crop = strip.crop(self.pixels)

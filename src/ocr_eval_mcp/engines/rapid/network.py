@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import json
 import platform
-import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import openvino as ov
@@ -23,6 +23,11 @@ RANGES = Path(__file__).with_name("ranges.json")
 WEIGHT_STEPS = 63
 # How much of the spread between input channels moves into the weights.
 SMOOTHING = 0.5
+
+SETTINGS = {"INFERENCE_NUM_THREADS": 1, "INFERENCE_PRECISION_HINT": "f32", "ENABLE_CPU_PINNING": False}
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 _core = ov.Core()
 
@@ -99,21 +104,24 @@ def _quantise_convolution(node: Any, low: Floats, high: Floats) -> None:
 
 
 class Network:
-    """A model that several threads may run at once, each on a compiled copy that stays warm."""
+    """A model that several threads may run at once, each on a single-threaded copy that stays warm."""
 
     def __init__(self, model: Any) -> None:
         self._model = model
-        self._idle: dict[int, list[Any]] = {}
-        self._lock = threading.Lock()
+        self._idle: list[Any] = []
 
-    def run(self, pixels: Pixels, threads: int = 1) -> list[Floats]:
-        with self._lock:
-            idle = self._idle.setdefault(threads, [])
-            request = idle.pop() if idle else self._compile(threads)
+    def run(self, pixels: Pixels) -> list[Floats]:
+        try:
+            request = self._idle.pop()
+        except IndexError:
+            request = _core.compile_model(self._model.clone(), "CPU", SETTINGS).create_infer_request()
         outputs = request.infer(np.ascontiguousarray(pixels)[None, None], share_inputs=True).to_tuple()
-        idle.append(request)
+        self._idle.append(request)
         return [output[0] for output in outputs]
 
-    def _compile(self, threads: int) -> Any:
-        settings = {"INFERENCE_NUM_THREADS": threads, "INFERENCE_PRECISION_HINT": "f32", "ENABLE_CPU_PINNING": False}
-        return _core.compile_model(self._model, "CPU", settings).create_infer_request()
+
+def on_threads(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> list[Result]:
+    if threads == 1:
+        return list(map(work, items))
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(work, items))

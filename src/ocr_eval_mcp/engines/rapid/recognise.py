@@ -20,13 +20,14 @@ from ocr_eval_mcp.model import Box, Line, Word
 
 HEIGHT = 48
 # Each new width costs a compilation, so lines are stretched to the nearest of these.
-WIDTHS = np.unique(np.round(48 * 1.1 ** np.arange(42) / 8).astype(int) * 8)
-LONGEST_PIECE = 2000
+WIDTHS = np.unique(np.round(48 * 1.13 ** np.arange(30) / 8).astype(int) * 8)
+LONGEST_PIECE = 1450
 # Below this code point lie the alphabets, digits and punctuation: a tenth of the classes, and nearly every frame.
 COMMON_BELOW = "\u2190"
 SURE_LOGIT = 13.5
 MOST_CLASSES = 6
-WIDE_GAP = 0.45
+# In line heights. Chinese punctuation comes with a gap of its own.
+WIDE_GAP, WIDE_CJK_GAP = 0.45, 1.0
 
 
 @dataclass(frozen=True)
@@ -112,7 +113,7 @@ class Recogniser:
                 spaced = True
             elif char != lattice.BLANK:
                 if char != previous:
-                    spaced = spaced or _has_wide_gap(inked, drafts[-1].end, place, crop.shape[0])
+                    spaced = spaced or _has_wide_gap(inked, drafts[-1], char, place, crop.shape[0])
                     if spaced or is_unspaced(char + drafts[-1].text[-1]):
                         drafts.append(_Draft(place, place, joined=not spaced))
                     drafts[-1].text += char
@@ -145,10 +146,10 @@ class _Draft:
         return Word(self.text, box, min(self.chances), self.joined, lattice=lattice.FRAME_BREAK.join(self.frames))
 
 
-def _has_wide_gap(inked: NDArray[np.bool_], start: float, end: float, height: int) -> bool:
+def _has_wide_gap(inked: NDArray[np.bool_], before: _Draft, char: str, place: float, height: int) -> bool:
     """The recogniser often gives no space for a gap that is wider than one."""
-    gap = math.ceil(WIDE_GAP * height)
-    return bytes(gap) in inked[int(start * len(inked)) : int(end * len(inked))].tobytes()
+    gap = math.ceil(height * (WIDE_CJK_GAP if is_unspaced(before.text[-1] + char) else WIDE_GAP))
+    return bytes(gap) in inked[int(before.end * len(inked)) : int(place * len(inked))].tobytes()
 
 
 def _sparse_softmax(logits: Floats) -> tuple[Any, Any, Any]:
