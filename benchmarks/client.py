@@ -3,10 +3,13 @@
 import itertools
 import json
 import os
+import socket
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import Future
+from contextlib import contextmanager
 
 COMMAND = (sys.executable, "-m", "ocr_eval_mcp")
 PATIENCE, MOST_REPLIES = 120, 300
@@ -18,6 +21,37 @@ def environment(**settings):
     return kept | {
         name if name.isupper() else f"OCR_MCP_{name.upper()}": str(value) for name, value in settings.items()
     }
+
+
+def wait_until(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.05)
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+@contextmanager
+def http_server(*arguments, **settings):
+    """Serves on loopback, and gives the port."""
+    port = free_port()
+
+    def is_up():
+        with socket.socket() as probe:
+            return not probe.connect_ex(("127.0.0.1", port))
+
+    command = [*COMMAND, "serve", "--http", "--port", str(port), *arguments]
+    with subprocess.Popen(command, env=environment(**settings), stderr=subprocess.DEVNULL) as process:
+        try:
+            wait_until(is_up)
+            yield port
+        finally:
+            process.terminate()
 
 
 class ToolError(Exception):

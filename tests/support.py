@@ -4,10 +4,8 @@ import base64
 import io
 import json
 import re
-import socket
 import subprocess
 import sys
-import time
 from functools import cache
 from pathlib import Path
 
@@ -60,13 +58,6 @@ def assert_near(box, expected, pixels=8):
 def pictures_of(result):
     blocks = [block for block in result["content"] if block["type"] == "image"]
     return [Image.open(io.BytesIO(base64.b64decode(block["data"]))) for block in blocks]
-
-
-def wait_until(condition, seconds=30):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.05)
 
 
 def run_cli(*arguments, cwd=None, **settings):
@@ -129,9 +120,3 @@ class CheckedClient(Client):
         with pytest.raises(ToolError) as caught:
             self.call(tool, **arguments)
         return caught.value
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]

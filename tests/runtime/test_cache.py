@@ -4,8 +4,9 @@ import shutil
 import pymupdf
 import pytest
 
+from benchmarks.client import wait_until
 from ocr_eval_mcp.runtime.cache import Cache
-from tests.support import FIXTURES, numbered_pages, pages_logged, posix_only, run_cli, wait_until, write_profile
+from tests.support import FIXTURES, numbered_pages, pages_logged, posix_only, run_cli, write_profile
 
 KEY = "group-0123456789abcdef"
 

@@ -5,8 +5,9 @@ import psutil
 import pytest
 from PIL import Image
 
+from benchmarks.client import free_port, wait_until
 from fixtures import drawing
-from tests.support import FIXTURES, free_port, picture, wait_until
+from tests.support import FIXTURES, picture
 
 
 @pytest.fixture

@@ -8,7 +8,8 @@ import time
 import psutil
 import pytest
 
-from tests.support import FIXTURES, numbered_pages, pages_logged, posix_only, truth, wait_until, write_profile
+from benchmarks.client import wait_until
+from tests.support import FIXTURES, numbered_pages, pages_logged, posix_only, truth, write_profile
 
 pytestmark = posix_only
 

@@ -1,6 +1,4 @@
 import http.client
-import socket
-import subprocess
 
 import anyio
 import httpx2
@@ -8,25 +6,16 @@ import mcp
 import pytest
 from mcp.client.streamable_http import streamable_http_client
 
-from benchmarks.client import COMMAND, environment
-from tests.support import FIXTURES, free_port, run_cli, truth, wait_until
+from benchmarks.client import http_server
+from tests.support import FIXTURES, run_cli, truth
 
 TOKEN = "a-secret-of-some-length"
 
 
 @pytest.fixture(scope="module")
 def port():
-    port = free_port()
-    env = environment(allowed_dirs=FIXTURES, cache_mb=0, http_token=TOKEN)
-    with subprocess.Popen([*COMMAND, "serve", "--http", "--port", str(port)], env=env) as process:
-
-        def is_up():
-            with socket.socket() as probe:
-                return not probe.connect_ex(("127.0.0.1", port))
-
-        wait_until(is_up)
+    with http_server(allowed_dirs=FIXTURES, cache_mb=0, http_token=TOKEN) as port:
         yield port
-        process.terminate()
 
 
 @pytest.mark.parametrize("mode", ["auto", "legacy"])

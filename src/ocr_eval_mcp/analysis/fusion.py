@@ -14,7 +14,7 @@ from ocr_eval_mcp.analysis.plausibility import plausibility
 from ocr_eval_mcp.analysis.weights import Features, Weights, chance, score, surety
 from ocr_eval_mcp.analysis.words import bag, bag_distance, has_digit, plain
 from ocr_eval_mcp.languages import is_unspaced
-from ocr_eval_mcp.model import Dispute, Line, Page, Word, enclosing, mean_confidence, spell
+from ocr_eval_mcp.model import Box, Dispute, Line, Page, Word, enclosing, mean_confidence, spell
 
 # An engine has no vote if it strays from the anchor this much more than the closest other engine does.
 WEAK_RATIO, WEAK_MARGIN = 2.0, 0.05
@@ -50,6 +50,11 @@ class Stretch:
     candidates: tuple[Candidate, ...]
     line_length: int
     line_doubt: float
+
+    @property
+    def box(self) -> Box | None:
+        """The anchor's, if it has one."""
+        return next(filter(None, (enclosing(word.box for word in each.words) for each in self.candidates)), None)
 
 
 class Panel:
@@ -201,11 +206,10 @@ def fuse(panel: Panel, weights: Weights) -> Page:
         for stretch in panel.stretches(row):
             chosen, features = decide(panel, stretch, weights)
             risk = chance(weights["risk"], features)
-            box = enclosing(word.box for reading in stretch.readings.values() for word in reading)
             words += _chosen_words(stretch, chosen, risk, words)
             if len(stretch.candidates) > 1:
                 readings = {engine: spell(reading) for engine, reading in stretch.readings.items()}
-                disputes.append(Dispute(box, chosen.text, readings, risk))
+                disputes.append(Dispute(stretch.box, chosen.text, readings, risk))
         if words:
             lines.append(Line(tuple(words), row.starts_paragraph))
     return replace(
@@ -219,11 +223,9 @@ def fuse(panel: Panel, weights: Weights) -> Page:
 
 def _chosen_words(stretch: Stretch, chosen: Candidate, risk: float, before: list[Word]) -> Iterator[Word]:
     others = tuple(each.text for each in stretch.candidates if each is not chosen and each.text)
-    area = enclosing(word.box for each in stretch.candidates for word in each.words) or (
-        before[-1].box if before else None
-    )
+    area = stretch.box or (before[-1].box if before else None)
     own = stretch.candidates[0].words
     for at, word in enumerate(chosen.words):
         joined = own[0].joined if own and not at else word.joined
         alternatives = tuple(dict.fromkeys((*others, *word.alternatives)))[:3]
-        yield Word(word.text, word.box or area, 1 - risk, joined, alternatives)
+        yield Word(word.text, word.box if word.box and len(chosen.words) > 1 else area, 1 - risk, joined, alternatives)

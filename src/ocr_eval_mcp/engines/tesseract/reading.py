@@ -92,9 +92,11 @@ class Session:
         for key, found in self._words(crops, languages, ["--psm", psm, "-c", "tessedit_do_invert=0"]).items():
             frame = key[0] - 1
             strip, width = tries[frame][1], crops[frame].shape[1] - 2 * LINE_MARGIN
-            for word in found:
-                assert word.box
-                start, end = (min(1, max(0, (x - LINE_MARGIN) / width)) for x in (word.box.x0, word.box.x1))
+            boxes = [word.box for word in found if word.box]
+            for word, box in zip(found, boxes, strict=True):
+                # Tesseract's box for a word sometimes runs on over the words after it.
+                right = min([box.x1, *(other.x0 for other in boxes if other.x0 > box.x0 + LINE_HEIGHT / 4)])
+                start, end = (min(1, max(0, (x - LINE_MARGIN) / width)) for x in (box.x0, right))
                 words[frame].append(replace(word, box=strip.box(start, end)))
         lines = [Line(())] * len(strips)
         for frame, found in words.items():
