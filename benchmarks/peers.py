@@ -2,7 +2,7 @@
 
     python -m benchmarks.peers CORPUS [SYSTEM...]
 
-A system is batch:ENGINE, single:ENGINE (one ocr_image call at a time), preprocess:ENGINE, or one of the PEERS, which
+A system is batch:ENGINE, single:ENGINE (one ocr_image call at a time), or one of the PEERS, which
 need `pip install pytesseract faster-paddle`. Each may use every core, after a warm-up on the fixtures, with no cache.
 """
 
@@ -61,7 +61,7 @@ def reader(system, corpus):
         yield PEERS[system]()
         return
     mode, engine = system.split(":")
-    job = {"engine": engine, "detail": "text", "preprocess": mode == "preprocess"}
+    job = {"engine": engine, "detail": "text"}
 
     def language(sample):
         """Tesseract is told it, as its stock peer has to be."""

@@ -61,6 +61,15 @@ def test_queries(query, expected):
 
 
 @pytest.mark.parametrize(
+    ("text", "expected"),
+    [("12.50", ["12.50", "12,50"]), ("1250", ["1250", "1,250"]), ("Li", ["Li's", "Li-Smith"])],
+)
+def test_another_number_is_no_match_but_a_compound_is(text, expected):
+    locator = Locator(laid_out("12.50 and 12,50 and 1250 and 1,250 and 125.0\nLi's Lion Li-Smith"))
+    assert [spell(locator.words[at] for at in span) for span in locator.find(Query(text=text))] == expected
+
+
+@pytest.mark.parametrize(
     ("pattern", "code"), [("(a|aa)+$", "timeout"), ("(", "invalid_argument"), ("((a{999}){999}){999}", "too_large")]
 )
 def test_a_bad_pattern_is_stopped(pattern, code):

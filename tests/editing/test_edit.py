@@ -3,7 +3,7 @@ import shutil
 import numpy as np
 import pymupdf
 import pytest
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, ImageSequence
 
 from fixtures import drawing, make
 from ocr_eval_mcp.editing import jobs
@@ -145,6 +145,36 @@ def test_erasing_in_a_pdf_leaves_no_trace(server, tmp_path, draw):
         assert pymupdf.open(output).metadata["author"] == "Harbour Stores"
 
 
+def test_copies_that_nobody_can_see_go_too_and_those_in_print_are_named(server, tmp_path):
+    document = make.receipt()[0].parent
+    page = document.new_page()
+    page.insert_text((50, 50), f"Printed {SECRET}")
+    page.insert_text((50, 100), f"White {SECRET}", color=(1, 1, 1))
+    page.insert_text((50, 150), f"Invisible {SECRET}", render_mode=3)
+    page.insert_text((50, 200), f"Layer {SECRET}", oc=document.add_ocg("off", on=False))
+    page.insert_text((50, 250), f"Boxed {SECRET}")
+    page.draw_rect((80, 235, 200, 256), fill=(0, 0, 0))
+    page.insert_text((50, 700), f"Cropped {SECRET}")
+    page.set_cropbox((0, 0, 595, 400))
+    document.embfile_add("rates.csv", b"rope,18.50")
+    document.save(tmp_path / "a.pdf")
+    removed, left = edit(server, tmp_path / "a.pdf", tmp_path / "b.pdf")["warnings"]
+    assert ("hidden copy in the text (5)" in removed, "page(s) 2" in left) == (True, True)
+    output = pymupdf.open(tmp_path / "b.pdf")
+    output.xref_set_key(output.pdf_catalog(), "OCProperties", "null")
+    output[1].set_cropbox(output[1].mediabox)
+    assert pymupdf.open(stream=output.tobytes())[1].get_text().split() == [
+        "Printed",
+        SECRET,
+        "White",
+        "Invisible",
+        "Layer",
+        "Boxed",
+        "Cropped",
+    ]
+    assert output.embfile_names() == ["rates.csv"]
+
+
 def test_erasing_spares_tightly_set_neighbours_and_other_pages(server, tmp_path):
     document = drawing.new_pdf()
     document.new_page()
@@ -159,8 +189,14 @@ def test_erasing_spares_tightly_set_neighbours_and_other_pages(server, tmp_path)
 
 
 def test_every_frame_of_a_tiff_is_kept(server, tmp_path):
-    picture("letter").save(tmp_path / "a.tif", save_all=True, append_images=[picture("receipt")])
+    second = picture("receipt").copy()
+    second.encoderinfo = {"dpi": (150, 150)}
+    picture("letter").save(tmp_path / "a.tif", save_all=True, append_images=[second], dpi=(300, 300))
     edit(server, tmp_path / "a.tif", tmp_path / "b.tif")
+    assert [frame.info["dpi"] for frame in ImageSequence.Iterator(Image.open(tmp_path / "b.tif"))] == [
+        (300, 300),
+        (150, 150),
+    ]
     assert [each["text"].split() for each in server.call("batch_ocr", paths=[tmp_path / "b.tif"])["results"]] == [
         truth("letter").split(),
         REST,

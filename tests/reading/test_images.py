@@ -206,3 +206,24 @@ def test_a_tiff_that_is_cut_short_does_not_lose_pages_silently(server, tmp_path)
 def test_too_many_pixels_are_refused_from_the_header(server, tmp_path):
     (tmp_path / "huge.pgm").write_bytes(b"P5 20000 20000 255\n")
     assert server.error("ocr_image", path=tmp_path / "huge.pgm").code == "too_large"
+
+
+@pytest.mark.parametrize("engine", ["auto", pytest.param("tesseract", marks=needs_tesseract())])
+def test_a_shadow_is_evened_out_by_default(read, engine):
+    pixels = (0.4 * np.asarray(picture("letter")) + 150) * np.linspace(1, 0.25, picture("letter").width)
+    page = read(Image.fromarray(pixels.astype(np.uint8)), engine=engine)
+    assert_reads(page["text"], LETTER)
+    assert page["applied"] == ["even lighting"]
+
+
+@pytest.mark.parametrize("preprocess", [False, True])
+def test_a_dark_banner_with_white_letters_survives(read, preprocess):
+    page = picture("receipt").copy()
+    page.paste(ImageOps.invert(page.crop((0, 40, page.width, 160))), (0, 40))
+    assert read(page, preprocess=preprocess)["text"] == truth("receipt")
+
+
+def test_a_hot_pixel_does_not_darken_a_16_bit_page(read):
+    pixels = np.asarray(picture("letter"), np.uint16) * 4
+    pixels[3, 3] = 65535
+    assert read(Image.fromarray(pixels), "page.tif")["text"] == LETTER

@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 from fixtures import drawing, make
-from tests.support import FIXTURES, assert_near, assert_reads, picture, truth, word_box
+from tests.support import FIXTURES, assert_near, assert_reads, needs_tesseract, picture, truth, word_box
 
 LETTER = truth("letter")
 
@@ -201,3 +201,19 @@ def test_a_bad_range_names_the_page_count(server, pages):
 def test_each_tool_reads_the_other_kind_of_file(server):
     assert "ocr_pdf" in server.call("ocr_image", path=FIXTURES / "scanned.pdf")["warnings"][0]
     assert LETTER in server.call("ocr_pdf", path=FIXTURES / "letter.png")["full_text"]
+
+
+def test_shadowed_words_come_once_and_an_exponent_stays_apart(read):
+    document = drawing.new_pdf(300, 100)
+    for shift in (0, 0.7):
+        drawing.write(document[0], 20 + shift, 30 + shift, "Harbour dues", 14)
+    document[0].insert_htmlbox((20, 50, 280, 90), "about 10<sup>6</sup> tons")
+    page = read(document, "page.pdf")
+    assert (page["source"], page["text"].split()) == ("text_layer", ["Harbour", "dues", "about", "10⁶", "tons"])
+
+
+@needs_tesseract("ar")
+def test_right_to_left_text_comes_in_the_order_in_which_it_is_spoken(read):
+    document, line = drawing.new_pdf(400, 80), "وصلت سفينتان في الليل محملتين بالخشب والملح"
+    document[0].insert_htmlbox((20, 20, 380, 70), line, css="* {font-size: 14px}")
+    assert_reads(read(document, "page.pdf")["text"], line, 3)

@@ -12,7 +12,7 @@ from typing import Any, Literal
 
 import regex
 
-from ocr_eval_mcp.analysis.search import find_phrase, folded
+from ocr_eval_mcp.analysis.search import find_phrase, folded, parts_of
 from ocr_eval_mcp.analysis.words import split_word
 from ocr_eval_mcp.errors import OcrError
 from ocr_eval_mcp.model import Line, Page, Word, enclosing
@@ -37,6 +37,10 @@ class Query:
     stop_at: str = ""
     same_line_only: bool = False
     max_edits: int = -1
+
+    @property
+    def allowed_edits(self) -> int | None:
+        return None if self.max_edits < 0 else self.max_edits
 
 
 def compiled(pattern: str) -> Any:
@@ -79,16 +83,22 @@ class Locator:
             if query.regex:
                 spans += self._pattern(query.regex, region)
             else:
-                spans += self._phrase(query.text, region, query) if query.text else [region]
+                spans += self._text(region, query) if query.text else [region]
         return list(dict.fromkeys(spans))
 
     def _phrase(self, phrase: str, region: range, query: Query) -> list[range]:
         if not folded(phrase):
             return [range(at, at + 1) for at in region if self.words[at].text == phrase.strip()]
-        found = find_phrase(
-            self._keys[region.start : region.stop], phrase, None if query.max_edits < 0 else query.max_edits
-        )
+        found = find_phrase(self._keys[region.start : region.stop], phrase, query.allowed_edits)
         return [region[start:end] for start, end in found]
+
+    def _text(self, region: range, query: Query) -> list[range]:
+        """Unlike an anchor, a text may be part of a compound; the match is then the whole word."""
+        if not folded(query.text):
+            return self._phrase(query.text, region, query)
+        parts = [(at, folded(part)) for at in region for part in parts_of(self.words[at].text)]
+        found = find_phrase([key for _, key in parts], query.text, query.allowed_edits)
+        return [range(parts[start][0], parts[end - 1][0] + 1) for start, end in found]
 
     def _pattern(self, pattern: str, region: range) -> list[range]:
         def gap(at: int) -> str:

@@ -13,12 +13,20 @@ from ocr_eval_mcp.languages import tokens
 from ocr_eval_mcp.model import Line
 
 _LOOK_ALIKES = str.maketrans("oil|", "0111")
+_DECIMAL_MARK = re.compile(r"(?<=\d)[.,](?=\d)(?!\d{3}(?!\d))")
+_COMPOUND = re.compile(r"(?<=[^\W\d]\W)|(?<=\d\W)(?!\d)")
 _DIGITS = re.compile(r"\d+")
 
 
 def folded(text: str) -> str:
-    """Letters and digits only, without case or accents."""
-    return "".join(char for char in unicodedata.normalize("NFKD", text.casefold()) if char.isalnum())
+    """Letters and digits only, without case or accents, and a point for each decimal mark."""
+    pieces = _DECIMAL_MARK.split(unicodedata.normalize("NFKD", text.casefold()))
+    return ".".join("".join(filter(str.isalnum, piece)) for piece in pieces)
+
+
+def parts_of(text: str) -> list[str]:
+    """A compound such as Quartz-Smith or Li's, cut after its punctuation, but never inside a number."""
+    return [part for part in _COMPOUND.split(text) if part]
 
 
 def usual_edits(wanted: str) -> int:
@@ -48,8 +56,8 @@ def edits_between(wanted: str, seen: str, most: int, exact_digits: bool = True) 
 
 def _touches_a_digit(wanted: str, seen: str, a: str, b: str) -> bool:
     return any(
-        (edit.tag != "insert" and wanted[edit.src_pos].isdigit())
-        or (edit.tag != "delete" and seen[edit.dest_pos].isdigit())
+        (edit.tag != "insert" and not wanted[edit.src_pos].isalpha())
+        or (edit.tag != "delete" and not seen[edit.dest_pos].isalpha())
         for edit in Levenshtein.editops(a, b)
     )
 

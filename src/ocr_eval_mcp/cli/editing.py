@@ -74,6 +74,7 @@ async def _edit(call: Call, options: argparse.Namespace) -> tuple[Edited, bool]:
 
 def _show_edited(result: Edited) -> None:
     _show_found(result.found)
+    list_trouble([], result.warnings)
     say(f"Wrote {result.output_path}" if result.output_path else "Nothing was written: add --output FILE.")
 
 
@@ -98,7 +99,9 @@ async def _routine(call: Call, options: argparse.Namespace) -> tuple[BaseModel, 
         sheet.write(csv_bytes(ROW_COLUMNS, ([getattr(row, name) for name in ROW_COLUMNS] for row in result.rows)))
     if result.preview_token and request.output_dir:
         written = await run_routine(call, request.model_copy(update={"preview_token": result.preview_token}))
-        result.written, result.failures = written.written, result.failures + written.failures
+        result.written = written.written
+        result.failures += written.failures
+        result.warnings += written.warnings
     result.preview_token = result.hint = None
     return result, not result.failures
 

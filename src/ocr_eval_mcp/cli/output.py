@@ -35,17 +35,13 @@ def complain(problem: Problem, where: str = "") -> None:
 
 
 def list_trouble(failures: Iterable[Failure], warnings: Iterable[PageWarning | str] = ()) -> None:
-    for warning in warnings:
-        note(
-            f"warning: {warning}"
-            if isinstance(warning, str)
-            else f"{warning.path} page {warning.page}: warning: {warning.warning}"
-        )
+    def place(item: Failure | PageWarning) -> str:
+        return f"{item.path} page {item.page}" if item.page else item.path
+
+    for each in warnings:
+        note(f"warning: {each}" if isinstance(each, str) else f"{place(each)}: warning: {each.warning}")
     for failure in failures:
-        complain(
-            failure.error,
-            " ".join(filter(None, [failure.path, f"page {failure.page}" if failure.page else "", failure.engine])),
-        )
+        complain(failure.error, f"{place(failure)} {failure.engine or ''}".strip())
 
 
 def percent(rate: float | None) -> str:

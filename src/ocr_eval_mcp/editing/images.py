@@ -50,6 +50,8 @@ def edited_image(ref: PageRef, marks: Sequence[Mark], name: str) -> bytes:
     )
     options = {"dpi": first.info["dpi"]} if "dpi" in first.info else {}
     if kind == "TIFF":
+        for frame in rest:
+            frame.encoderinfo = {"dpi": frame.info.get("dpi")}
         options |= {"save_all": True, "append_images": rest, "compression": "tiff_adobe_deflate"}
     else:
         first, options = first.convert("L") if first.mode == "1" and kind != "PNG" else first, options | {"quality": 95}

@@ -31,6 +31,13 @@ class Mark:
         return [[(x * width / self.width, y * height / self.height) for x, y in shape] for shape in shapes]
 
 
+@dataclass(frozen=True)
+class Edited:
+    data: bytes
+    # What else went, and what stays.
+    notes: tuple[str, ...] = ()
+
+
 def _outline(quad: Quad, padding: float, is_round: bool) -> list[Point]:
     first, second, third, fourth = (complex(*point) for point in quad)
     middle, along, down = (first + third) / 2, (second - first) / 2, (fourth - first) / 2

@@ -11,12 +11,11 @@ from PIL import Image
 
 from ocr_eval_mcp.editing.images import RED, YELLOW, marked
 from ocr_eval_mcp.editing.marks import Mark, Point
-from ocr_eval_mcp.editing.readback import still_reads
-from ocr_eval_mcp.editing.traces import Secrets
+from ocr_eval_mcp.editing.readback import CHECK_DPI, still_reads
 from ocr_eval_mcp.imaging import pdf, pdf_edit
 from ocr_eval_mcp.imaging.embedding import of_pixels
 
-CHECK_DPI, RASTER_DPI = 200, 300
+RASTER_DPI = 300
 # The share of a character's height that an area must cover to take it. Lines' boxes overlap their neighbours.
 COVERED = 0.4
 
@@ -40,17 +39,19 @@ def _pieces(area: list[Point]) -> Iterator[Any]:
 
 
 def text_within(page: Any, marks: Sequence[Mark]) -> list[Any]:
-    """The boxes of the characters under the marks, visible or not, and of hidden copies of their words."""
+    """The boxes of the characters under the marks, visible or not."""
     rectangles = [piece for area in _areas(page, marks) for piece in _pieces(area)]
-    secrets, found = Secrets([mark.text for mark in marks]), []
-    for block in page.get_text("rawdict", flags=0)["blocks"]:
-        for line in block.get("lines", ()):
-            is_level = abs(line["dir"][0]) > 0.7
-            for span in line["spans"]:
-                is_copy = pdf.is_hidden(span) and secrets.are_in("".join(char["c"] for char in span["chars"]))
-                boxes = [pymupdf.Rect(char["bbox"]) for char in span["chars"] if not char["c"].isspace()]
-                found += [box for box in boxes if is_copy or any(_takes(area, box, is_level) for area in rectangles)]
-    return found
+    lines = (line for block in page.get_text("rawdict", flags=0)["blocks"] for line in block.get("lines", ()))
+    chars = ((char, abs(line["dir"][0]) > 0.7) for line in lines for span in line["spans"] for char in span["chars"])
+    boxes = ((pymupdf.Rect(char["bbox"]), is_level) for char, is_level in chars if not char["c"].isspace())
+    return [box for box, is_level in boxes if any(_takes(area, box, is_level) for area in rectangles)]
+
+
+def remove_characters(page: Any, boxes: Sequence[Any]) -> None:
+    """By a dot in the middle of each, since a redaction takes every character that it touches."""
+    if middles := [(box.tl + box.br) / 2 for box in boxes]:
+        dots = [pymupdf.Rect(middle - 0.2, middle + 0.2) for middle in middles]
+        pdf_edit.redact(page, dots, text=pymupdf.PDF_REDACT_TEXT_REMOVE)
 
 
 def _takes(area: Any, box: Any, is_level: bool) -> bool:
@@ -69,10 +70,7 @@ def _erase(document: Any, number: int, marks: Sequence[Mark]) -> None:
         # Fields and notes draw their own text, which has to become page content before it can be removed.
         document.bake()
         page = document.reload_page(page)
-    middles = [(box.tl + box.br) / 2 for box in text_within(page, marks)]
-    if middles:
-        dots = [pymupdf.Rect(middle - 0.2, middle + 0.2) for middle in middles]
-        pdf_edit.redact(page, dots, text=pymupdf.PDF_REDACT_TEXT_REMOVE)
+    remove_characters(page, text_within(page, marks))
     pdf_edit.redact(
         page, rectangles, images=pymupdf.PDF_REDACT_IMAGE_PIXELS, graphics=pymupdf.PDF_REDACT_LINE_ART_REMOVE_IF_COVERED
     )

@@ -12,6 +12,7 @@ from ocr_eval_mcp.editing.marks import Mark
 from ocr_eval_mcp.engines.rapid.lines import PageLines
 from ocr_eval_mcp.imaging.sheet import Pixels, Strip
 
+CHECK_DPI = 200
 LIKE = 60
 FOREIGN_PRINT = 2
 

@@ -152,6 +152,9 @@ def _hocr_pages(root: Any) -> Iterator[str]:
         spelt = ("".join(word.text_content().split()) for word in words)
         return " ".join((" ".join(spelt) if words else line.text_content()).split())
 
+    # Tesseract can list other candidates for each letter inside the word.
+    for choices in root.xpath("//*[starts-with(@id, 'lstm_choices') or starts-with(@id, 'timestep')]"):
+        choices.drop_tree()
     for page in having(root, {"ocr_page"}) or [root]:
         lines = [line for line in having(page, _HOCR_LINES) if not having(line, _HOCR_LINES)]
         yield "\n".join(map(line_text, lines or having(page, {"ocr_par"}) or [page]))

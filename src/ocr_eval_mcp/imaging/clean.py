@@ -7,47 +7,71 @@ import math
 import cv2
 import numpy as np
 
-from ocr_eval_mcp.imaging.sheet import Pixels, Sheet, ground_level, resized
+from ocr_eval_mcp.imaging.sheet import Pixels, Sheet, ground_level
 
 FAINT, BLANK = 100, 20
-NOISY = 4.0
+# Light is uneven where the paper behind some of the print is under this share of its brightest.
+SHADED = 0.6
+LIGHT_CELLS, MOST_GAIN = 24, 5
+SPECK_CONTRAST, SPECKLED = 90, 0.007
+GRAINY = 3
 
 
-def dark_on_light(sheet: Sheet) -> Sheet:
-    """Inverts light print on a dark ground, and stretches faint print to the full range."""
-    pixels = sheet.pixels
-    step = max(1, math.isqrt(pixels.size) // 700)
-    sample = pixels[::step, ::step]
+def _sample(pixels: Pixels, side: int) -> Pixels:
+    step = max(1, math.isqrt(pixels.size) // side)
+    return np.ascontiguousarray(pixels[::step, ::step])
+
+
+def prepared(sheet: Sheet, preprocess: bool) -> Sheet:
+    """Dark print on evenly light paper. Each default step runs only on a page that needs it."""
+    if preprocess:
+        sheet = sheet.changed(sheet.pixels, "grey").changed(_denoised(sheet.pixels), "denoise")
+    sample = _sample(sheet.pixels, 400)
     # Print is the rare extreme, so it sets the sign of the detail's third moment.
-    if ground_level(pixels) < 128 and np.mean((sample - cv2.blur(sample, (15, 15)).astype(np.float32)) ** 3) > 0:
-        sheet = sheet.changed(255 - pixels, "invert")
+    if ground_level(sample) < 128 and np.mean((sample - cv2.blur(sample, (15, 15)).astype(np.float32)) ** 3) > 0:
+        sheet, sample = sheet.changed(255 - sheet.pixels, "invert"), 255 - sample
+    paper, is_shaded = _light(sample)
+    if preprocess or is_shaded:
+        sheet = sheet.changed(_evenly_lit(sheet.pixels, paper), "even lighting")
     darkest, lightest = cv2.minMaxLoc(sheet.pixels)[:2]
     if BLANK < lightest - darkest < FAINT:
         sheet = sheet.changed(cv2.normalize(sheet.pixels, None, 0, 255, cv2.NORM_MINMAX), "contrast")
     return sheet
 
 
-def cleaned(sheet: Sheet) -> Sheet:
-    sheet = sheet.changed(sheet.pixels, "grey")
-    sheet = sheet.changed(_denoised(sheet.pixels), "denoise")
-    return sheet.changed(_evenly_lit(sheet.pixels), "even lighting")
+def _light(sample: Pixels) -> tuple[Pixels, bool]:
+    """The brightest grey around each place, and whether that varies much where there is print.
+
+    The brightest, not the commonest, so that white letters on a dark banner are left as they are.
+    """
+    cell = np.ones((max(9, math.isqrt(sample.size) // LIGHT_CELLS),) * 2, np.uint8)
+    paper = cv2.blur(cv2.dilate(sample, cell), cell.shape)
+    under_print = paper[(sample < 0.8 * paper) & (cv2.medianBlur(sample, 5) > 0.85 * paper)]
+    return paper, under_print.size > 50 and bool(
+        np.percentile(under_print, 10) < SHADED * np.percentile(under_print, 95)
+    )
+
+
+def _evenly_lit(pixels: Pixels, paper: Pixels) -> Pixels:
+    light = cv2.resize(np.maximum(paper, 255 // MOST_GAIN), pixels.shape[::-1])
+    even: Pixels = cv2.divide(pixels, light, scale=255)
+    darkest = min(180.0, float(np.percentile(_sample(even, 1000), 0.1)))
+    stretched: Pixels = cv2.LUT(even, np.interp(np.arange(256), (darkest, 255), (0, 255)).astype(np.uint8))
+    return stretched
 
 
 def _denoised(pixels: Pixels) -> Pixels:
-    """Removes lone specks, and smooths grain only as far as there is any."""
-    middle: Pixels = cv2.medianBlur(pixels, 3)
+    """Removes lone specks and smooths grain, each only as far as the page has any."""
+    middle = cv2.medianBlur(pixels, 3)
     difference = cv2.absdiff(pixels, middle)
-    if np.mean(difference[::3, ::3]) > NOISY:
-        pixels = cv2.GaussianBlur(pixels, (0, 0), 0.8) if np.median(difference[::3, ::3]) else middle
-    ring = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], np.uint8)
-    return np.clip(pixels, cv2.erode(pixels, ring), cv2.dilate(pixels, ring))
-
-
-def _evenly_lit(pixels: Pixels) -> Pixels:
-    height, width = pixels.shape
-    shrink = max(1, math.isqrt(pixels.size) // 400)
-    small = resized(pixels, max(1, width // shrink), max(1, height // shrink))
-    paper = cv2.GaussianBlur(cv2.morphologyEx(small, cv2.MORPH_CLOSE, np.ones((15, 15))), (0, 0), 2)
-    even: Pixels = cv2.divide(pixels, np.maximum(cv2.resize(paper, (width, height)), 30), scale=250)
-    darkest = min(200.0, float(np.percentile(even[::2, ::2], 0.1)))
-    return cv2.convertScaleAbs(np.maximum(even, int(darkest)) - int(darkest), alpha=255 / (255 - darkest))  # type: ignore[no-any-return]
+    if np.median(_sample(difference, 700)) >= GRAINY:
+        smooth: Pixels = cv2.GaussianBlur(pixels, (0, 0), float(np.clip(math.isqrt(pixels.size) / 1800, 0.55, 1.5)))
+        return smooth
+    # A speck has at most one like it among its neighbours; the thinnest stroke has two.
+    stands_out = (difference > SPECK_CONTRAST).view(np.uint8)
+    lone = (
+        stands_out
+        & (cv2.boxFilter(stands_out, -1, (3, 3), normalize=False) <= 2)
+        & (cv2.absdiff(middle, cv2.medianBlur(pixels, 5)) < BLANK)
+    )
+    return np.where(lone, middle, pixels) if lone.mean() > SPECKLED else pixels

@@ -61,8 +61,8 @@ def _eight_bit(image: Image.Image, negative: bool) -> Image.Image:
     if image.mode not in ("I", "F") and not image.mode.startswith("I;16"):
         return image
     values = np.nan_to_num(np.asarray(image, np.float32))
-    # Scanners put 10 to 16 bits in these samples, so white is the brightest one.
-    grey = cv2.convertScaleAbs(values, alpha=255 / (float(values.max()) or 1))
+    # Scanners put 10 to 16 bits in these samples, so white is the brightest one, hot pixels aside.
+    grey = cv2.convertScaleAbs(values, alpha=255 / (float(np.percentile(values, 99.99) or values.max()) or 1))
     return Image.fromarray(255 - grey if negative and image.mode != "F" else grey)
 
 

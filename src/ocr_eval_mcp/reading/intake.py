@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ocr_eval_mcp.engines.rapid.lines import SAMPLE, PageLines, strength
-from ocr_eval_mcp.imaging.clean import cleaned, dark_on_light
+from ocr_eval_mcp.imaging.clean import prepared
 from ocr_eval_mcp.imaging.sheet import Sheet, Strip, grey, ink_mask, letter_heights
 from ocr_eval_mcp.model import Box
 from ocr_eval_mcp.reading.script import Script, ScriptFinder, doubtful_strips
@@ -31,8 +31,7 @@ class Intake:
 
 
 def take_in(sheet: Sheet, preprocess: bool, threads: int, scripts: ScriptFinder) -> Intake:
-    sheet = dark_on_light(sheet)
-    sheet = cleaned(sheet) if preprocess else sheet
+    sheet = prepared(sheet, preprocess)
     found = _find(sheet, threads)
     if _is_sideways(found.strips):
         # Anticlockwise first, which is also how vertical Chinese and Japanese are read.
@@ -81,8 +80,9 @@ def _which_way_up(found: PageLines, scripts: ScriptFinder) -> tuple[bool, Script
         return False, Script()
     sample = found.spread(2 * SAMPLE)
     turned = [strip.reversed() for strip in sample]
-    upright, inverted = (sum(map(strength, found.read(strips))) for strips in (sample, turned))
-    if inverted > 1.5 * upright + 1 and _clarity(found, turned) > 0.6:
+    other_way = PageLines(found.pixels, found.threads, turned)
+    upright, inverted = sum(map(strength, found.read(sample))), sum(map(strength, other_way.read(turned)))
+    if inverted > 1.5 * upright + 1 and _clarity(other_way, turned) > 0.6:
         return True, Script()
     doubtful = doubtful_strips(found, sample)
     script = scripts.identify(found, doubtful, either_way=len(doubtful) > len(sample) / 2) if doubtful else Script()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -14,13 +15,14 @@ import pymupdf
 from ocr_eval_mcp.analysis.order import in_reading_order
 from ocr_eval_mcp.imaging import pdf
 from ocr_eval_mcp.imaging.sheet import Pixels, ink_mask, letter_heights
-from ocr_eval_mcp.languages import is_unspaced
-from ocr_eval_mcp.model import Affine, Box, Line, Page, Word, enclosing
+from ocr_eval_mcp.languages import is_right_to_left, is_unspaced
+from ocr_eval_mcp.model import LONGEST_WORD, Affine, Box, Line, Page, Word, enclosing
 
 CHECK_DPI = 100
 # Blots of a letter's shape outside the layer's words. More than this, and the page is searched for further text.
 STRAY_LETTERS = 2
 VISIBLE_CONTRAST = 24
+_RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 FLAGS = pymupdf.TEXT_MEDIABOX_CLIP | pymupdf.TEXT_PRESERVE_WHITESPACE
 
 
@@ -49,8 +51,11 @@ def read_text_layer(page: Any, dpi: float, verified: set[tuple[str, str]]) -> Pa
     spans = [span for line in raw_lines for span in line["spans"]]
     if not spans or any(map(pdf.is_hidden, spans)):
         return None
+    # Producers store right-to-left text in either order, and nothing tells which.
+    if any(is_right_to_left("".join([char["c"] for char in span["chars"]])) for span in spans):
+        return None
     rotation, upright = _upright(page, raw_lines)
-    lines = [list(_runs(line, upright)) for line in raw_lines]
+    lines = _once([list(_runs(line, upright)) for line in raw_lines])
     to_shown = upright.inverse().then(pdf.affine(page.rotation_matrix))
     if _may_hide_or_add_text(page, spans):
         if pdf.has_text_under_a_picture(page):
@@ -87,34 +92,49 @@ def _upright(page: Any, lines: list[dict[str, Any]]) -> tuple[int, Affine]:
 
 def _runs(line: dict[str, Any], upright: Affine) -> Iterator[Run]:
     level = upright.point(*line["dir"])[0] > 0.99
-    spaced = True
+    main = max(line["spans"], key=lambda span: span["size"])
+    last = " "
     for span in line["spans"]:
         groups: list[tuple[bool, list[dict[str, Any]]]] = []
         for char in span["chars"]:
-            if char["c"].isspace():
-                spaced = True
-                continue
-            is_wide = char["c"] >= "\u2e80" and is_unspaced(char["c"])
-            if (
-                spaced
-                or not groups
-                or is_wide
-                or len(groups[-1][1]) >= 400
-                or (groups[-1][1][-1]["c"] >= "\u2e80" and is_unspaced(groups[-1][1][-1]["c"]))
-            ):
-                groups.append((not spaced, []))
-            groups[-1][1].append(char)
-            spaced = False
-        words = tuple(_word(chars, joined, upright) for joined, chars in groups)
-        if words:
+            if not char["c"].isspace():
+                stands_alone = max(last, char["c"]) >= "\u2e80" and is_unspaced(last + char["c"])
+                if last.isspace() or stands_alone or not groups or len(groups[-1][1]) >= LONGEST_WORD:
+                    groups.append((not last.isspace(), []))
+                groups[-1][1].append(char)
+            last = char["c"]
+        rise = upright.point(*main["origin"])[1] - upright.point(*span["origin"])[1]
+        is_raised = level and span["size"] < 0.9 * main["size"] and rise > 0.2 * main["size"]
+        if words := tuple(_word(chars, joined, upright, is_raised) for joined, chars in groups):
             yield Run(span["font"], words, level)
 
 
-def _word(chars: list[dict[str, Any]], joined: bool, upright: Affine) -> Word:
+def _word(chars: list[dict[str, Any]], joined: bool, upright: Affine, is_raised: bool) -> Word:
     first, last = chars[0]["bbox"], chars[-1]["bbox"]
     box = Box(min(first[0], last[0]), min(first[1], last[1]), max(first[2], last[2]), max(first[3], last[3]))
     text = unicodedata.normalize("NFC", "".join([char["c"] for char in chars])).replace("\xad", "-")
-    return Word(text, upright.box(box), joined=joined)
+    # An exponent or a footnote mark would otherwise become part of the number before it.
+    return Word(text.translate(_RAISED) if is_raised and joined else text, upright.box(box), joined=joined)
+
+
+def _once(lines: list[list[Run]]) -> list[list[Run]]:
+    """Without the second printing of words that are shadowed or made bold that way."""
+    seen: dict[str, list[Box]] = defaultdict(list)
+
+    def is_new(word: Word) -> bool:
+        box = word.box
+        assert box
+        across, down = min(box.width / 3, box.height / 4), box.height / 4
+        is_again = any(
+            abs(box.x0 - other.x0) < across and abs(box.y0 - other.y0) < down for other in seen[word.text][-50:]
+        )
+        seen[word.text].append(box)
+        return not is_again
+
+    return [
+        [Run(run.font, words, run.level) for run in runs if (words := tuple(filter(is_new, run.words)))]
+        for runs in lines
+    ]
 
 
 def _pieces(runs: list[Run]) -> Iterator[Line]:
@@ -126,7 +146,7 @@ def _pieces(runs: list[Run]) -> Iterator[Line]:
         if last and last.box and word.box.x0 - last.box.x1 > 1.2 * word.box.height:
             yield Line(tuple(words))
             words = []
-        elif last and word.joined and len(last.text) < 400 and not is_unspaced(last.text[-1] + word.text[0]):
+        elif last and word.joined and len(last.text) < LONGEST_WORD and not is_unspaced(last.text[-1] + word.text[0]):
             word = Word(words.pop().text + word.text, enclosing([last.box, word.box]), joined=last.joined)
         words.append(word)
     yield Line(tuple(words))

@@ -10,7 +10,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from ocr_eval_mcp.editing.marks import Mark, Operation
+from ocr_eval_mcp.editing.marks import Edited, Mark, Operation
 from ocr_eval_mcp.errors import OcrError
 from ocr_eval_mcp.runtime.call import Call, OutOfTime
 from ocr_eval_mcp.runtime.cursor import QUOTING, State
@@ -59,6 +59,7 @@ class Committed(Result):
     count: int
     # Whether erased words were looked for in the output, and found gone.
     verified: bool = False
+    warnings: list[str] = []
     next_cursor: str | None = None
 
 
@@ -136,13 +137,13 @@ async def preview_edit(call: Call, request: PreviewEdit) -> Preview:
     return result
 
 
-async def edited(call: Call, plan: Plan, output: Path, writer: Writer) -> bytes:
+async def edited(call: Call, plan: Plan, output: Path, writer: Writer) -> Edited:
     ref = await reopen(call, plan.path, plan.digest, plan.password)
     writer.check(output)
-    data: bytes = await call.work(
+    result: Edited = await call.work(
         key_of("edit", plan, output.suffix), "editing.jobs:commit", ref, plan.password, plan.marks, output.name
     )
-    return data
+    return result
 
 
 def save_edit(call: Call, plan: Plan, output: Path, writer: Writer, data: bytes) -> None:
@@ -160,7 +161,8 @@ async def commit_edit(call: Call, request: CommitEdit) -> Committed:
         raise token_expired()
     writer = Writer(call.guard, [plan.path], request.overwrite)
     try:
-        save_edit(call, plan, output, writer, await call.in_time(edited(call, plan, output, writer)))
+        result = await call.in_time(edited(call, plan, output, writer))
     except OutOfTime:
         return Committed(count=len(plan.marks), next_cursor=state.suspend(call, request))
-    return Committed(output_path=str(output), count=len(plan.marks), verified=plan.erases)
+    save_edit(call, plan, output, writer, result.data)
+    return Committed(output_path=str(output), count=len(plan.marks), verified=plan.erases, warnings=list(result.notes))

@@ -67,7 +67,7 @@ class Failure(Result):
 
 class PageWarning(Result):
     path: PathText
-    page: int
+    page: int | None
     warning: str
 
     @classmethod

@@ -233,11 +233,14 @@ async def _write(call: Call, request: RunRoutine, batch: Batch, folder: Path, co
     # Files are written in order, so that the cursor says exactly which are done.
     with contextlib.suppress(OutOfTime):
         async with call.in_order(waiting(), lambda plan: edited(call, plan, mirror.of(plan.path), writer)) as results:
-            async for plan, data in results:
+            async for plan, result in results:
                 try:
-                    if isinstance(data, Problem):
-                        raise OcrError.of(data)
-                    save_edit(call, plan, mirror.of(plan.path), writer, data)
+                    if isinstance(result, Problem):
+                        raise OcrError.of(result)
+                    save_edit(call, plan, mirror.of(plan.path), writer, result.data)
+                    state.unsent.warnings += [
+                        PageWarning(path=str(plan.path), page=None, warning=note) for note in result.notes
+                    ]
                     state.written += 1
                 except (OcrError, OSError) as error:
                     state.unsent.failures.append(Failure(path=str(plan.path), error=problem_of(error)))

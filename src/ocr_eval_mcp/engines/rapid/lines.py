@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from functools import cache, cached_property
 from statistics import median
@@ -20,7 +21,7 @@ from ocr_eval_mcp.model import Line
 PITCH, LEAST_PITCH = 17.0, 14.5
 FIRST_SQUEEZE, WIDEST_SQUEEZE = 0.8, 1.3
 SAMPLE = 4
-SURE = 0.9
+SURE, GOOD = 0.9, 0.7
 NOISE, LONG_NOISE = 0.55, 0.4
 
 
@@ -69,7 +70,7 @@ class PageLines:
         sample = self.spread(SAMPLE)
         scans = network.on_threads(lambda strip: self._read_one(strip, FIRST_SQUEEZE, False), sample, self.threads)
         self._read.update(zip(sample, scans, strict=True))
-        good = {strip: line for strip, (line, _) in self._read.items() if len(line.text) > 8 and _is_good(line)}
+        good = {strip: scan.line for strip, scan in self._read.items() if len(scan.line.text) > 8 and _is_good(scan)}
         pitch = median(map(_pitch, good, good.values())) / HEIGHT if good else None
         return Habits(pitch, any(is_unspaced(line.text) for line in good.values()))
 
@@ -98,18 +99,26 @@ class PageLines:
     def _read_one(self, strip: Strip, squeeze: float, expect_rare: bool) -> Scan:
         crop = strip.crop(self.pixels)
         scan = self._recogniser.read(crop, strip, squeeze, expect_rare)
-        if scan.line.words and (pitch := _pitch(strip, scan.line)) * squeeze < LEAST_PITCH:
-            wider = min(WIDEST_SQUEEZE, PITCH / pitch)
-            scan = self._recogniser.read(crop, strip, wider, expect_rare) if wider > 1.1 * squeeze else scan
+        pitch = _pitch(strip, scan.line) if scan.line.words else math.inf
+        wider = min(WIDEST_SQUEEZE, PITCH / pitch) if pitch * squeeze < LEAST_PITCH else squeeze
+        if wider > 1.1 * squeeze:
+            scan = self._recogniser.read(crop, strip, wider, expect_rare)
+        elif not _is_good(scan) and squeeze < FIRST_SQUEEZE / 1.2:
+            # Print much narrower than the page's own loses letters, and so looks wide.
+            scan = _stronger(scan, self._recogniser.read(crop, strip, FIRST_SQUEEZE, expect_rare))
         if not strip.is_level:
             # Print down a margin may run either way.
             other = self._recogniser.read(crop[::-1, ::-1], strip.reversed(), squeeze, expect_rare)
-            scan = max(scan, other, key=lambda scan: strength(scan.line))
+            scan = _stronger(scan, other)
         return scan
 
 
-def _is_good(line: Line) -> bool:
-    return (line.confidence or 0) > NOISE
+def _stronger(*scans: Scan) -> Scan:
+    return max(scans, key=lambda scan: strength(scan.line))
+
+
+def _is_good(scan: Scan) -> bool:
+    return not scan.unread and (scan.line.confidence or 0) > GOOD
 
 
 def _is_noise(line: Line, is_cjk: bool) -> bool:
