@@ -135,7 +135,6 @@ if mode == "unlicensed":
 if mode == "early" and os.fork():
     sys.exit()
 if mode == "early":
-    os.closerange(0, 3)
     time.sleep(0.4)
 target = os.environ["CLIPBOARD"] if "Clipboard" in words else next(word for word in words if word.endswith(".txt"))
 with open(target, "w", encoding="utf-8-sig" if "Clipboard" not in words else "utf-8") as file:
@@ -143,6 +142,7 @@ with open(target, "w", encoding="utf-8-sig" if "Clipboard" not in words else "ut
         file.write(part)
         file.flush()
         time.sleep(0.3 * (mode == "early"))
+time.sleep(5 * (mode == "early"))
 """
 FAKE_CLIPBOARD = """
 import os, pathlib

@@ -17,7 +17,8 @@ PAGE = """<pc:PcGts xmlns:pc="http://schema.primaresearch.org/PAGE/gts/pageconte
 <pc:TextEquiv><pc:Unicode>Salt &amp; tim-</pc:Unicode></pc:TextEquiv></pc:TextRegion></pc:Page></pc:PcGts>"""
 HOCR = """<!DOCTYPE html><html><head><title>scan</title></head><body><div class='ocr_page'><p class='ocr_par'>
 <span class='ocr_header'><span class='ocrx_word'><b>Salt</b></span><span class='ocrx_word'>&amp;</span>
-<span class='ocrx_word'>tim-<span id='lstm_choices_1_1'>tirn</span></span></span><br><span class='ocr_line'>ber</span></div>"""
+<span class='ocrx_word'>tim-<span id='lstm_choices_1_1'>tirn</span></span></span>
+<br><span class='ocr_line'>ber</span></div>"""
 
 
 @pytest.mark.parametrize("markup", [ALTO, PAGE, HOCR])

@@ -52,7 +52,7 @@ def test_tesseract_gets_the_detected_language(read):
 @pytest.mark.parametrize("angle", [0, 180])
 def test_another_script_goes_to_the_engine_that_has_it(read, language, angle):
     page = read(scan_of(lines_of(language)).rotate(angle))
-    assert (page["engine"], page["rotation"], page["warnings"]) == ("tesseract", angle, [])
+    assert (page["engine"], page["rotation"], page["lang"]) == ("tesseract", angle, language)
     assert_reads(page["text"], " ".join(lines_of(language)), 6)
 
 

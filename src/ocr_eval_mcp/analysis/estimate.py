@@ -26,13 +26,12 @@ def alone_features(page: Page, lexicon: Lexicon) -> Features:
 
 def against_features(panel: Panel, fused: Page, engine: str) -> Features:
     own, best = panel.bags[engine], bag(fused.text)
-    risks = [1 - (word.confidence or 0) for word in fused.words]
-    distance = bag_distance(own, best) / max(1, own.total() + best.total())
+    size = max(1, best.total())
     return {
-        "distance": distance,
-        # Each corrected word stands for more that were missed, the fewer there are.
-        "distance_root": distance**0.5,
-        "shared_risk": sum(risks) / max(1, len(risks)),
+        "distance": bag_distance(own, best) / max(1, own.total() + best.total()),
+        "shared_risk": sum((1 - (word.confidence or 0)) * bag(word.text).total() for word in fused.words) / size,
+        # Codes and abbreviations have no word list behind them.
+        "capitals": sum(count for word, count in best.items() if word.isupper()) / size,
     }
 
 

@@ -24,6 +24,8 @@ WEAK_UNRATED = 0.2
 SECOND_VOTE = 4.0
 # Against a rival on Chinese and Japanese pages, where the anchor's recogniser is far ahead and examples are few.
 CJK_HANDICAP = 6.0
+# Against a rival that is no better a word: on codes and numbers, a close call goes wrong more often than right.
+HESITATION = 1.2
 SURE_TO_ADD, SURE_TO_KEEP = 0.8, 0.6
 LONGEST_SPECK = 6
 LEAST_SUPPORT = -12.0
@@ -106,20 +108,26 @@ class Panel:
                 yield Stretch(readings, tuple(candidates), length, doubt)
 
     def _candidate(self, readings: dict[str, Words], engines: list[str], is_disputed: bool) -> Candidate:
-        is_behind = self._leads_in_cjk and engines[0] != self.anchor.engine
-        bonus = SECOND_VOTE * (len(engines) - 1) - CJK_HANDICAP * is_behind
-        return Candidate(
-            readings[engines[0]], tuple(engines), self._features(readings, engines) if is_disputed else {}, bonus
-        )
+        words, bonus = readings[engines[0]], SECOND_VOTE * (len(engines) - 1)
+        if engines[0] != self.anchor.engine:
+            text, own = spell(words), spell(readings[self.anchor.engine])
+            is_better_word = plausibility(text, self.lexicon) > plausibility(own, self.lexicon) + 1 or _accents(
+                text
+            ) > _accents(own)
+            bonus -= CJK_HANDICAP * self._leads_in_cjk + HESITATION * (bool(text and own) and not is_better_word)
+        return Candidate(words, tuple(engines), self._features(readings, engines) if is_disputed else {}, bonus)
 
     def _may_differ(self, engine: str, readings: dict[str, Words]) -> bool:
         """One engine's silence does not strike out a word that the anchor is sure of, nor does its guess add one."""
         ours, theirs = readings[self.anchor.engine], readings[engine]
-        if engine == self.anchor.engine or (ours and theirs):
+        size = len(spell(ours))
+        if engine == self.anchor.engine:
             return True
+        if ours and theirs:
+            # A reading of quite another length belongs partly to the words beside it.
+            return abs(len(spell(theirs)) - size) <= max(3, size // 3)
         if not ours:
             return not theirs or self.confidence(engine, theirs) >= SURE_TO_ADD
-        size = len(spell(ours))
         return size < 2 or (size <= LONGEST_SPECK and self.confidence(self.anchor.engine, ours) < SURE_TO_KEEP)
 
     def confidence(self, engine: str, words: Words) -> float:

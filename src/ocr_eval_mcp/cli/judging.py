@@ -10,10 +10,11 @@ from ocr_eval_mcp.cli.options import add_options, request_from
 from ocr_eval_mcp.cli.output import Output, complain, csv_bytes, list_trouble, note, percent, say, table
 from ocr_eval_mcp.errors import OcrError
 from ocr_eval_mcp.runtime.call import Call
-from ocr_eval_mcp.services.compare import CompareEngines, Comparison, compare_engines
+from ocr_eval_mcp.services.compare import CompareEngines, compare_engines
 from ocr_eval_mcp.services.evaluate import EvaluateAccuracy, evaluate_accuracy
 from ocr_eval_mcp.services.reports import ComparisonReport, EvaluationReport
 from ocr_eval_mcp.services.scoreboard import Evaluation, FileScore
+from ocr_eval_mcp.services.standings import Comparison
 
 SHOWN_ROWS = 10
 CSV_COLUMNS = ("path", "ground_truth_path", "cer", "wer", "bag_of_words_error", "reference_chars", "reference_words")

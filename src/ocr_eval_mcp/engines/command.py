@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
+import tempfile
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Literal
 
@@ -78,9 +80,11 @@ class CommandEngine(Adapter):
         (image.convert("L") if self.image_format == "pgm" else image).save(picture, compress_level=1)
         output.unlink(missing_ok=True)
         deadline = time.monotonic() + self.timeout_s
-        data = process.run(list(self._arguments(picture, output, canvas.languages)), self.timeout_s, canvas.scratch)
-        name = Path(self.command[0]).name
-        if any("{output}" in part for part in self.command):
+        name, writes_file = Path(self.command[0]).name, any("{output}" in part for part in self.command)
+        with tempfile.TemporaryFile(dir=canvas.scratch) if writes_file else nullcontext() as log:
+            arguments = list(self._arguments(picture, output, canvas.languages))
+            data = process.run(arguments, self.timeout_s, canvas.scratch, log=log)
+        if writes_file:
             if self.returns_early and not _settles(output, deadline):
                 raise process.timed_out(name, self.timeout_s, canvas.scratch)
             if not output.is_file():

@@ -8,6 +8,7 @@ import shutil
 import subprocess
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import IO
 
 import psutil
 
@@ -40,8 +41,12 @@ def run(
     folder: Path | None = None,
     given: bytes = b"",
     variables: Mapping[str, str] | None = None,
+    log: IO[bytes] | None = None,
 ) -> bytes:
-    """The program's output. With a `folder`, it runs there, keeps its temporary files there and is marked by it."""
+    """The program's output. With a `folder`, it runs there, keeps its temporary files there and is marked by it.
+
+    With a `log`, its output goes there instead, so that a helper which it leaves running holds no pipe of ours open.
+    """
     name = Path(command[0]).name
     environment = {key: value for key, value in os.environ.items() if not key.startswith("OCR_MCP_")}
     if folder:
@@ -50,7 +55,8 @@ def run(
         done = subprocess.run(
             command,
             input=given,
-            capture_output=True,
+            stdout=log or subprocess.PIPE,
+            stderr=log or subprocess.PIPE,
             timeout=seconds,
             cwd=folder,
             env=environment | dict(variables or {}),
@@ -62,10 +68,12 @@ def run(
         message = f"{name} could not be started: {error.strerror}."
         raise OcrError("engine_failed", message, "Check its installation; list_engines shows its state.") from None
     if done.returncode:
-        complaint = " ".join(done.stderr.decode(errors="replace").split())[-300:]
+        if log:
+            log.seek(0)
+        complaint = " ".join((log.read(1 << 16) if log else done.stderr).decode(errors="replace").split())[-300:]
         message = f"{name} ended with status {done.returncode}. {complaint}".strip()
         raise OcrError("engine_failed", message, "Run the program by hand to check it, or use another engine.")
-    return done.stdout
+    return done.stdout or b""
 
 
 def timed_out(name: str, seconds: float, folder: Path | None) -> OcrError:

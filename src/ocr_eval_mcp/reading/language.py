@@ -47,12 +47,11 @@ class Languages:
                 f"This page has text ({kind}) that {spec.name} cannot read, so letters are wrong or missing. {remedy}"
             ]
         if self.script.examined and not self.script.name:
-            packs = install_command(
-                [code for code in ("ru", "el", "ar", "ko") if code not in (tesseract.probe.languages or ())]
-            )
+            missing = [code for code in ("ru", "el", "ar", "ko") if code not in (tesseract.probe.languages or ())]
+            remedy = f" For Cyrillic, Greek, Arabic or Korean: {install_command(missing)}" if missing else ""
             return [
                 "Some marks gave no text. They may be handwriting, a barcode, or a script that needs a Tesseract "
-                f"language pack, such as Cyrillic (rus), Greek (ell), Arabic (ara) or Korean (kor): {packs}"
+                f"language pack.{remedy}"
             ]
         return []
 

@@ -71,6 +71,8 @@ class JsonExport(Result):
 class ExportState(GatherState):
     written: int = 0
     skipped: int = 0
+    # Written, but not yet counted: a page may be started in one call and delivered in the next.
+    rasters: set[bytes] = set()
     failed: int = 0
     failures: list[Failure] = []
     warned: int = 0
@@ -124,12 +126,14 @@ class _Export:
     async def read(self, place: Place) -> list[Page | Problem]:
         ref, path = place.ref, place.entry.path
         raster = self._raster_path(path, ref.number, ref.page_count)
-        if "png" in self.request.formats and self._is_due(raster):
+        if (
+            "png" in self.request.formats
+            and (name := os.fsencode(raster)) not in self.state.rasters
+            and self._is_due(raster)
+        ):
             key = key_of(ref.digest, "raster", ref.number, self.request.dpi, self.request.password)
             self.writer.write(raster, await self.call.work(key, "editing.view:raster", ref, self.reader.options))
-            self.state.written += 1
-        elif "png" in self.request.formats:
-            self.state.skipped += 1
+            self.state.rasters.add(name)
         return [await self.reader.read(ref, self.request.engine, self.request.text_layer)] if self._due(path) else []
 
     async def finish(self, file: Gathered) -> bool:
@@ -145,6 +149,11 @@ class _Export:
                 state.skipped += len(self.formats)
         except (OcrError, OSError) as error:
             state.fail(file.path, None, problem_of(error))
+        for number, outcome in file.pages if "png" in self.request.formats else ():
+            name = os.fsencode(self._raster_path(file.path, number, file.page_count)) if file.digest else b""
+            state.written += name in state.rasters
+            state.skipped += name not in state.rasters and not isinstance(outcome, Problem)
+            state.rasters.discard(name)
         for number, problem in problems:
             state.fail(file.path, number, problem)
         warned = [warning for number, page in pages for warning in PageWarning.of(file.path, number, page)[:1]]

@@ -81,9 +81,7 @@ async def mark(
     if (len(text) + 1000) * (size + 1000) <= QUICK:
         result = score(text, texts, mode)
     else:
-        result = await call.work_once(
-            key_of("score", text, texts, mode), "scoring.metrics:score_job", text, texts, mode
-        )
+        result = await call.work(key_of("score", text, texts, mode), "scoring.metrics:score_job", text, texts, mode)
     problem = next((page.error for page in pages if page.error), None)
     entry = FileScore(
         path=path,

@@ -15,8 +15,9 @@ from ocr_eval_mcp.runtime.call import Call
 from ocr_eval_mcp.runtime.host import key_of
 from ocr_eval_mcp.scoring.metrics import align
 from ocr_eval_mcp.scoring.normalise import Mode, normalise
-from ocr_eval_mcp.services.compare import CompareEngines, Comparison
+from ocr_eval_mcp.services.compare import CompareEngines
 from ocr_eval_mcp.services.scoreboard import Evaluation, FileScore
+from ocr_eval_mcp.services.standings import Comparison
 
 # Words of agreement after which a diff starts a new row, so that its two sides stay level.
 ROW_WORDS = 40

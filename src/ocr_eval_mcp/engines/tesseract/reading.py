@@ -61,20 +61,20 @@ class Session:
                 (strips[n::count], codes, min(1.0, PITCH / pitch) if pitch and is_latin else 1.0) for n in range(count)
             ]
         with ThreadPoolExecutor(found.threads) as pool:
-            shares = pool.map(lambda job: zip(job[0], self._read_patiently(found.pixels, *job), strict=True), jobs)
+            shares = pool.map(lambda job: zip(job[0], self.read_each(found.pixels, *job), strict=True), jobs)
             lines = dict(chain.from_iterable(shares))
         return [lines[strip] for strip in found.strips if (lines[strip].confidence or 0) >= NOISE]
 
-    def _read_patiently(
-        self, pixels: Pixels, strips: Sequence[Strip], languages: Sequence[str], squeeze: float
+    def read_each(
+        self, pixels: Pixels, strips: Sequence[Strip], languages: Sequence[str], squeeze: float = 1.0
     ) -> list[Line]:
-        """Tesseract's own line finder sometimes rejects a whole line, which is then read without it."""
-        lines = dict(zip(strips, self.read_each(pixels, strips, languages, squeeze), strict=True))
+        """One line for each strip. Tesseract's own line finder rejects some, which are then read without it."""
+        lines = dict(zip(strips, self._read_once(pixels, strips, languages, squeeze), strict=True))
         lost = [strip for strip in strips if strip.aspect > LOST_LINE and not lines[strip].words]
-        lines.update(zip(lost, self.read_each(pixels, lost, languages, squeeze, RAW_LINE), strict=True))
+        lines.update(zip(lost, self._read_once(pixels, lost, languages, squeeze, RAW_LINE), strict=True))
         return [lines[strip] for strip in strips]
 
-    def read_each(
+    def _read_once(
         self,
         pixels: Pixels,
         strips: Sequence[Strip],
@@ -82,7 +82,6 @@ class Session:
         squeeze: float = 1.0,
         psm: str = ONE_LINE,
     ) -> list[Line]:
-        """One line for each strip, empty where nothing was read."""
         # Print down a margin may run either way.
         tries = [
             (at, way) for at, strip in enumerate(strips) for way in (strip, strip.reversed())[: 2 - strip.is_level]
