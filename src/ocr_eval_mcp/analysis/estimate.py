@@ -48,7 +48,9 @@ def judge(pages: Sequence[Page], families: dict[str, str], weights: Weights | No
     for page in pages:
         role = "anchor" if page is panel.anchor else "rival"
         estimates[page.engine] = score(weights[f"error_{role}"], against_features(panel, fused, page.engine))
-    estimates["consensus"] = score(weights["error_fused"], against_features(panel, fused, panel.anchor.engine))
+    # The fused text is the anchor's with corrections, so it is not expected to be worse.
+    fused_error = score(weights["error_fused"], against_features(panel, fused, panel.anchor.engine))
+    estimates["consensus"] = min(fused_error, estimates[panel.anchor.engine])
     if len(panel.voters) == 1:
         # Nothing confirms the anchor, so its own doubt is the evidence, and the others are measured from there.
         model = weights[alone_model(panel.anchor, families[panel.anchor.engine])]

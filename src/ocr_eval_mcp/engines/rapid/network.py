@@ -19,7 +19,7 @@ from ocr_eval_mcp.imaging.sheet import Pixels
 
 Floats = NDArray[np.float32]
 RANGES = Path(__file__).with_name("ranges.json")
-# 7-bit weights cannot overflow the 16-bit sums of processors without VNNI, so every x86 gives the same text.
+# 7-bit weights cannot overflow the 16-bit sums that processors without VNNI use.
 WEIGHT_STEPS = 63
 # How much of the spread between input channels moves into the weights.
 SMOOTHING = 0.5
