@@ -67,7 +67,7 @@ class Panel:
         self.lexicon = Lexicon([code for code in able[0].lang.split("+") if code] or ["en"])
         self.bags = {page.engine: bag(page.text) for page in pages}
         self.anchor = max(able, key=self._standing)
-        self._leads_in_cjk = self._standing(self.anchor)[0] and self.anchor.lang.startswith(("zh", "ja"))
+        self._has_scores = any(word.lattice for word in self.anchor.words)
         rivals = [page for page in able if families[page.engine] != families[self.anchor.engine]]
         self.strays = {page.engine: self._stray(page) for page in rivals}
         closest = min(self.strays.values(), default=0.0)
@@ -109,12 +109,13 @@ class Panel:
 
     def _candidate(self, readings: dict[str, Words], engines: list[str], is_disputed: bool) -> Candidate:
         words, bonus = readings[engines[0]], SECOND_VOTE * (len(engines) - 1)
-        if engines[0] != self.anchor.engine:
+        if self._has_scores and engines[0] != self.anchor.engine:
             text, own = spell(words), spell(readings[self.anchor.engine])
             is_better_word = plausibility(text, self.lexicon) > plausibility(own, self.lexicon) + 1 or _accents(
                 text
             ) > _accents(own)
-            bonus -= CJK_HANDICAP * self._leads_in_cjk + HESITATION * (bool(text and own) and not is_better_word)
+            bonus -= CJK_HANDICAP * self.anchor.lang.startswith(("zh", "ja"))
+            bonus -= HESITATION * (bool(text and own) and not is_better_word)
         return Candidate(words, tuple(engines), self._features(readings, engines) if is_disputed else {}, bonus)
 
     def _may_differ(self, engine: str, readings: dict[str, Words]) -> bool:
@@ -156,7 +157,7 @@ class Panel:
             lead = " " * (" " in frames.partition(lattice.FRAME_BREAK)[0][:1])
             theirs, ours = (lattice.log_likelihood(frames, lead + reading) for reading in (text, spell(own)))
             features["support"] = max(LEAST_SUPPORT, theirs - ours) / 6
-        else:
+        elif self._has_scores:
             features["unsupported"] = 1.0
         return features
 
@@ -215,8 +216,9 @@ def fuse(panel: Panel, weights: Weights) -> Page:
             chosen, features = decide(panel, stretch, weights)
             risk = chance(weights["risk"], features)
             words += _chosen_words(stretch, chosen, risk, words)
-            if len(stretch.candidates) > 1:
-                readings = {engine: spell(reading) for engine, reading in stretch.readings.items()}
+            readings = {engine: spell(reading) for engine, reading in stretch.readings.items()}
+            # Also where a voter's reading was too far off to be a candidate.
+            if len({_essence(readings[engine]) for engine in panel.voters if engine in readings}) > 1:
                 disputes.append(Dispute(stretch.box, chosen.text, readings, risk))
         if words:
             lines.append(Line(tuple(words), row.starts_paragraph))
