@@ -123,9 +123,8 @@ def fit(cases):
     examples = defaultdict(list)
     for case in cases:
         fused = fusion.fuse(case.panel, fitted)
-        for name in PAIR:
+        for name, features in estimate.against_features(case.panel, fused).items():
             role = "anchor" if case.pages[name] is case.panel.anchor else "rival"
-            features = estimate.against_features(case.panel, fused, name)
             examples[f"error_{role}"].append((features, case.error(case.pages[name])))
             if role == "anchor":
                 examples["error_fused"].append((features, case.error(fused)))

@@ -24,14 +24,18 @@ def alone_features(page: Page, lexicon: Lexicon) -> Features:
     return {"base": 1.0, "odd_words": odd / max(1, words.total()), "doubt": sum(doubts) / max(1, len(doubts))}
 
 
-def against_features(panel: Panel, fused: Page, engine: str) -> Features:
-    own, best = panel.bags[engine], bag(fused.text)
+def against_features(panel: Panel, fused: Page) -> dict[str, Features]:
+    """For each engine. Only its distance from the fused text is its own."""
+    best = bag(fused.text)
     size = max(1, best.total())
-    return {
-        "distance": bag_distance(own, best) / max(1, own.total() + best.total()),
+    shared = {
         "shared_risk": sum((1 - (word.confidence or 0)) * bag(word.text).total() for word in fused.words) / size,
         # Codes and abbreviations have no word list behind them.
         "capitals": sum(count for word, count in best.items() if word.isupper()) / size,
+    }
+    return {
+        engine: {"distance": bag_distance(own, best) / max(1, own.total() + best.total())} | shared
+        for engine, own in panel.bags.items()
     }
 
 
@@ -44,18 +48,18 @@ def judge(pages: Sequence[Page], families: dict[str, str], weights: Weights | No
     weights = weights or fitted.load()
     panel = Panel(pages, families)
     fused = fuse(panel, weights)
-    estimates = {}
+    features, estimates = against_features(panel, fused), {}
     for page in pages:
         role = "anchor" if page is panel.anchor else "rival"
-        estimates[page.engine] = score(weights[f"error_{role}"], against_features(panel, fused, page.engine))
+        estimates[page.engine] = score(weights[f"error_{role}"], features[page.engine])
     # The fused text is the anchor's with corrections, so it is not expected to be worse.
-    fused_error = score(weights["error_fused"], against_features(panel, fused, panel.anchor.engine))
+    fused_error = score(weights["error_fused"], features[panel.anchor.engine])
     estimates["consensus"] = min(fused_error, estimates[panel.anchor.engine])
     if len(panel.voters) == 1:
         # Nothing confirms the anchor, so its own doubt is the evidence, and the others are measured from there.
         model = weights[alone_model(panel.anchor, families[panel.anchor.engine])]
         own = score(model, alone_features(panel.anchor, panel.lexicon)) if fused.lines else 0.0
-        distances = {name: against_features(panel, fused, name)["distance"] for name in panel.bags}
+        distances = {name: each["distance"] for name, each in features.items()}
         estimates = {name: own + distance * (1 - own) for name, distance in distances.items()} | {"consensus": own}
     texts = {page.engine: plain(panel.pairing.text(page.engine)) for page in pages}
     return Verdict(

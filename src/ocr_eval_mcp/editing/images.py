@@ -55,6 +55,10 @@ def edited_image(ref: PageRef, marks: Sequence[Mark], name: str) -> bytes:
         options |= {"save_all": True, "append_images": rest, "compression": "tiff_adobe_deflate"}
     else:
         first, options = first.convert("L") if first.mode == "1" and kind != "PNG" else first, options | {"quality": 95}
+    return saved(first, kind, **options)
+
+
+def saved(picture: Image.Image, kind: str, **options: object) -> bytes:
     data = io.BytesIO()
-    first.save(data, kind, **options)
+    picture.save(data, kind, **options)
     return data.getvalue()

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import io
 from collections.abc import Sequence
 
 from PIL import Image, ImageDraw, ImageFont
 
-from ocr_eval_mcp.editing.images import RED
+from ocr_eval_mcp.editing.images import RED, saved
 from ocr_eval_mcp.errors import OcrError
 from ocr_eval_mcp.imaging.decode import load_picture
 from ocr_eval_mcp.model import Box
@@ -22,23 +21,15 @@ def _picture(ref: PageRef, options: Options) -> Image.Image:
         return load_picture(ref.source, ref.number)
     from ocr_eval_mcp.imaging import pdf
 
-    sheet = pdf.load_sheet(
-        pdf.load_page(pdf.open_shared(ref.source, options.password), ref.number), options.dpi, grey=False
-    )
+    sheet = pdf.load_sheet(pdf.shared_page(ref.source, options.password, ref.number), options.dpi, grey=False)
     picture = Image.fromarray(sheet.pixels)
     picture.info["dpi"] = (sheet.dpi, sheet.dpi)
     return picture
 
 
-def _saved(picture: Image.Image, kind: str, **options: object) -> bytes:
-    data = io.BytesIO()
-    picture.save(data, kind, **options)
-    return data.getvalue()
-
-
 def encoded(picture: Image.Image) -> bytes:
-    data = _saved(picture, "PNG", compress_level=2)
-    return data if len(data) <= LARGEST_PNG else _saved(picture, "JPEG", quality=85)
+    data = saved(picture, "PNG", compress_level=2)
+    return data if len(data) <= LARGEST_PNG else saved(picture, "JPEG", quality=85)
 
 
 def fitted(picture: Image.Image) -> Image.Image:
@@ -53,7 +44,7 @@ def fitted(picture: Image.Image) -> Image.Image:
 
 def raster(bench: Bench, ref: PageRef, options: Options) -> bytes:
     picture = _picture(ref, options)
-    return _saved(picture, "PNG", compress_level=1, dpi=picture.info.get("dpi"))
+    return saved(picture, "PNG", compress_level=1, dpi=picture.info.get("dpi"))
 
 
 def view(
@@ -88,6 +79,6 @@ def illustrate(
         x0, y0, x1, y1 = box.grown(max(2, min(box.width, box.height) / 4))
         part = page.crop((max(0, x0), max(0, y0), min(page.width, x1), min(page.height, y1)))
         part.thumbnail((640, 200))
-        return _saved(part, "JPEG", quality=80)
+        return saved(part, "JPEG", quality=80)
 
-    return _saved(fitted(page), "JPEG", quality=70), [crop(Box(*region)) for region in regions]
+    return saved(fitted(page), "JPEG", quality=70), [crop(Box(*region)) for region in regions]

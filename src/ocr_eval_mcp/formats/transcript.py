@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ocr_eval_mcp import limits
-from ocr_eval_mcp.errors import OcrError
+from ocr_eval_mcp.errors import OcrError, Problem
 
 _DECLARATION = re.compile(r"\s*<\?xml[^>]*\?>")
 _OTHER_ENCODING = re.compile(
@@ -23,6 +23,11 @@ _NOT_TEXT = {"{\\rtf": "an RTF document", "%PDF-": "a PDF"}
 
 def page_marker(number: int) -> str:
     return f"--- page {number} ---\n"
+
+
+def gap_marker(problem: Problem) -> str:
+    """Stands where a page's text would."""
+    return f"[not read: {problem.code}]"
 
 
 @dataclass(frozen=True)

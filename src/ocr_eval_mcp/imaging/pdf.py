@@ -32,11 +32,15 @@ pymupdf.TOOLS.mupdf_display_errors(False)
 pymupdf.TOOLS.mupdf_display_warnings(False)
 
 
+def _open(source: Source) -> Any:
+    return pymupdf.open(source.real if source.data is None else None, source.data, filetype="pdf")
+
+
 def open_fresh(source: Source, password: str) -> Any:
     """A document of the caller's own, free to be changed."""
     source.require_unchanged()
     try:
-        document = pymupdf.open(source.real if source.data is None else None, source.data, filetype="pdf")
+        document = _open(source)
         if document.needs_pass and not document.authenticate(password):
             cause = "The password does not open" if password else "A password is needed to open"
             raise OcrError("password_required", f"{cause} {source.path}.", "Call again with the right password.")
@@ -55,7 +59,7 @@ def count_pages(source: Source, password: str) -> tuple[int, bool]:
     """The number of pages, and whether they lie behind a password."""
     document = open_shared(source, password)
     limits.require_within(document.page_count, limits.PAGES, str(source.path), "pages", "Split the file.")
-    with pymupdf.open(source.real if source.data is None else None, source.data, filetype="pdf") as unopened:
+    with _open(source) as unopened:
         return document.page_count, bool(unopened.needs_pass)
 
 
@@ -74,6 +78,11 @@ def load_page(document: Any, number: int) -> Any:
     except (RuntimeError, ValueError, IndexError, pymupdf.mupdf.FzErrorBase):
         raise _damaged(number) from None
     return page
+
+
+def shared_page(source: Source, password: str, number: int) -> Any:
+    """A page to read, never to change, of the document that this worker keeps open."""
+    return load_page(open_shared(source, password), number)
 
 
 def _lacks_parts(document: Any, root: int) -> bool:

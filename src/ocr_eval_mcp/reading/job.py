@@ -35,7 +35,7 @@ def load_sheet(ref: PageRef, options: Options, grey: bool = True) -> Sheet:
         return decode.load_sheet(ref.source, ref.number, grey)
     from ocr_eval_mcp.imaging import pdf
 
-    page = pdf.load_page(pdf.open_shared(ref.source, options.password), ref.number)
+    page = pdf.shared_page(ref.source, options.password, ref.number)
     return pdf.load_sheet(page, options.dpi, grey)
 
 
@@ -50,7 +50,7 @@ def read_layer(bench: Bench, ref: PageRef, options: Options) -> Page | None:
     from ocr_eval_mcp.reading.text_layer import read_text_layer
 
     started = time.perf_counter()
-    page = pdf.load_page(pdf.open_shared(ref.source, options.password), ref.number)
+    page = pdf.shared_page(ref.source, options.password, ref.number)
     layer = read_text_layer(page, options.dpi, _verified_glyphs(ref.source))
     ref.source.require_unchanged()
     return layer and replace(layer, elapsed_s=time.perf_counter() - started)
@@ -103,7 +103,7 @@ class _Job:
         if spec.untouched:
             sheet = load_sheet(self.ref, self.options, grey=False)
             canvas = Canvas(sheet.pixels, None, self.options.languages, self.bench.threads, self.bench.scratch)
-            return _page(spec, sheet, tuple(line for line in _run(spec, canvas) if line.words), canvas.languages, [])
+            return _page(spec, sheet, tuple(_run(spec, canvas)), canvas.languages, [])
         languages = self._languages(spec, self.intake.script)
         lines = self._read_in(spec, languages)
         # Reading doubtful lines a second time only to check a language that was given is not worth it.

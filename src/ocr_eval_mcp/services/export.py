@@ -13,7 +13,7 @@ from pydantic import Field
 from ocr_eval_mcp.errors import OcrError, Problem, problem_of
 from ocr_eval_mcp.folders import list_files
 from ocr_eval_mcp.formats import layout
-from ocr_eval_mcp.formats.transcript import page_marker
+from ocr_eval_mcp.formats.transcript import gap_marker, page_marker
 from ocr_eval_mcp.model import Page
 from ocr_eval_mcp.runtime.call import Call, OutOfTime
 from ocr_eval_mcp.runtime.host import key_of
@@ -84,10 +84,7 @@ class ExportState(GatherState):
 
 
 def _plain_text(file: Gathered) -> str:
-    pages = [
-        (number, f"[not read: {page.code}]" if isinstance(page, Problem) else page.text)
-        for number, page in file.readings()
-    ]
+    pages = [(number, gap_marker(page) if isinstance(page, Problem) else page.text) for number, page in file.readings()]
     return "\n".join((page_marker(number) if file.page_count > 1 else "") + text + "\n" for number, text in pages)
 
 

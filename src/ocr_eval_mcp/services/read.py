@@ -13,7 +13,7 @@ from pydantic import Field
 from ocr_eval_mcp.analysis.search import folded, matching_lines
 from ocr_eval_mcp.errors import OcrError, Problem
 from ocr_eval_mcp.folders import Entry, list_files
-from ocr_eval_mcp.formats.transcript import page_marker
+from ocr_eval_mcp.formats.transcript import gap_marker, page_marker
 from ocr_eval_mcp.model import Page
 from ocr_eval_mcp.runtime.call import Call, OutOfTime
 from ocr_eval_mcp.runtime.cursor import State, expired
@@ -242,7 +242,7 @@ async def ocr_pdf(call: Call, request: OcrPdf) -> PdfResult:
     pages, full_text = [page for _, page in stream.results], []
     for page in pages if request.detail != "summary" else ():
         marker = "" if resumes_page and page is pages[0] else page_marker(page.page)
-        body = f"[not read: {page.error.code}]" if page.error else page.text
+        body = gap_marker(page.error) if page.error else page.text
         full_text.append(marker + body + ("" if page.continues else "\n\n"))
         page.text = "" if request.detail == "text" else page.text
     return PdfResult(
