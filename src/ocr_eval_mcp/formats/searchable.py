@@ -23,9 +23,12 @@ FONT = "OcrText"
 SOUND_TEXT = 0.6
 
 
-def searchable_pdf(bench: Bench, ref: PageRef, options: Options, pages: Sequence[tuple[int, Page]]) -> bytes:
-    """A PDF keeps all its pages, and its password; only those that were OCRed are touched."""
+def searchable_pdf(
+    bench: Bench, ref: PageRef, options: Options, pages: Sequence[tuple[int, Page]]
+) -> tuple[bytes, list[str]]:
+    """The file, and warnings. A PDF keeps all its pages, and its password; only those that were OCRed are touched."""
     with pdf.open_fresh(ref.source, options.password) if ref.is_pdf else pymupdf.open() as document:
+        warnings = pdf_edit.signature_warnings(document)
         font = _InvisibleFont(document)
         for number, reading in pages:
             if reading.source == "ocr":
@@ -33,7 +36,7 @@ def searchable_pdf(bench: Bench, ref: PageRef, options: Options, pages: Sequence
                 words = _placed(reading)
                 font.write(page, reading, _not_yet_there(page, reading, words) if ref.is_pdf else words)
         font.finish()
-        return bytes(document.tobytes(garbage=1, deflate=True, encryption=pymupdf.PDF_ENCRYPT_KEEP))
+        return bytes(document.tobytes(garbage=1, deflate=True, encryption=pymupdf.PDF_ENCRYPT_KEEP)), warnings
 
 
 def _add_picture(document: Any, ref: PageRef, number: int) -> Any:

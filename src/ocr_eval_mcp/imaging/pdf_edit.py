@@ -60,3 +60,16 @@ def replace_with_picture(page: Any, picture: Embedded) -> None:
         document.xref_set_key(page.xref, key, value)
     at = Affine(page.rect.width, 0, 0, 0, -page.rect.height, page.rect.height).then(shown_to_pdf(page))
     append_content(page, f"q {at.xx:.4f} {at.yx:.4f} {at.xy:.4f} {at.yy:.4f} {at.dx:.4f} {at.dy:.4f} cm /Scan Do Q")
+
+
+def signature_warnings(document: Any) -> list[str]:
+    """A digital signature vouches for the bytes of the file that was signed, so it holds for no copy."""
+    for xref in range(1, document.xref_length()):
+        try:
+            is_signed = any(document.xref_get_key(xref, key)[0] == "array" for key in ("ByteRange", "V/ByteRange"))
+        except (RuntimeError, pymupdf.mupdf.FzErrorBase):
+            # A free or damaged entry of the file's table of objects.
+            continue
+        if is_signed:
+            return ["The source's digital signature does not hold for this copy. Keep the source as the signed one."]
+    return []

@@ -170,7 +170,7 @@ class _Export:
         if "pdf" in due:
             ref = await reopen(self.call, file.path, file.digest, self.request.password)
             key = key_of(ref.digest, "searchable", self.request.model_dump(exclude={"cursor"}))
-            made["pdf"] = await self.call.work_once(
+            made["pdf"], _ = await self.call.work_once(
                 key, "formats.searchable:searchable_pdf", ref, self.reader.options, pages
             )
         for kind, data in made.items():
