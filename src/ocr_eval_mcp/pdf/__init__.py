@@ -1,0 +1,1 @@
+"""A PDF page's own text: its glyphs, and which of them a viewer shows."""
