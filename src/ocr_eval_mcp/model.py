@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 LOW_CONFIDENCE = 0.6
@@ -41,6 +41,13 @@ class Box(NamedTuple):
 
     def grown(self, margin: float) -> Box:
         return Box(self.x0 - margin, self.y0 - margin, self.x1 + margin, self.y1 + margin)
+
+    def shared_area(self, other: Box) -> float:
+        return max(0.0, self.x_overlap(other)) * max(0.0, self.y_overlap(other))
+
+    def iou(self, other: Box) -> float:
+        shared = self.shared_area(other)
+        return shared and shared / (self.width * self.height + other.width * other.height - shared)
 
     def holds_middle_of(self, other: Box) -> bool:
         return self.x0 <= other.mid_x <= self.x1 and self.y0 <= other.mid_y <= self.y1
@@ -145,6 +152,40 @@ def text_of(lines: Iterable[Line]) -> str:
     return "".join(line.separator + line.text for line in lines).lstrip("\n")
 
 
+def paragraphs_of(lines: Iterable[Line]) -> list[list[Line]]:
+    paragraphs: list[list[Line]] = []
+    for line in lines:
+        if line.starts_paragraph or not paragraphs:
+            paragraphs.append([])
+        paragraphs[-1].append(line)
+    return paragraphs
+
+
+BlockKind = Literal["paragraph", "heading", "list_item", "caption", "footnote", "table", "figure", "header", "footer"]
+
+
+@dataclass(frozen=True, slots=True)
+class Cell:
+    """A filled cell of a table, by its top left slot. `box` lies around its words."""
+
+    row: int
+    column: int
+    box: Box
+    row_span: int = 1
+    column_span: int = 1
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    """What one paragraph of a page's lines is. It holds a place and no words, so it stays true when words change."""
+
+    kind: BlockKind
+    box: Box | None
+    # Of a heading or a list item, from 1.
+    level: int = 0
+    cells: tuple[Cell, ...] = ()
+
+
 @dataclass(frozen=True, slots=True)
 class Dispute:
     """A place where engines read differently. `risk` is the chance that `chosen` is wrong."""
@@ -175,6 +216,7 @@ class Page:
     warnings: tuple[str, ...] = ()
     disputes: tuple[Dispute, ...] = ()
     elapsed_s: float = 0.0
+    blocks: tuple[Block, ...] = ()
 
     @property
     def text(self) -> str:
@@ -183,6 +225,17 @@ class Page:
     @property
     def words(self) -> Iterator[Word]:
         return (word for line in self.lines for word in line.words)
+
+    def blocks_with_lines(self) -> Iterator[tuple[Block, list[Line]]]:
+        """Every line once, in order. Lines that lie in none of `blocks` are plain paragraphs."""
+        by_box = {block.box: block for block in self.blocks if block.box}
+        for lines in paragraphs_of(self.lines):
+            box = enclosing(line.box for line in lines)
+            nearest = box
+            if box and box not in by_box:
+                nearest = max((other for other in by_box if box.iou(other)), key=box.iou, default=None)
+            block = by_box.get(nearest) if nearest else None
+            yield replace(block, box=box) if block else Block("paragraph", box), lines
 
     def quad(self, words: Iterable[Word]) -> tuple[tuple[float, float], ...]:
         """The corners around these words on the page as shown, from their own top left. Empty without boxes."""

@@ -1,12 +1,17 @@
 """Each layout is read both from its pixels and from its PDF text layer."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
 from PIL import Image
+from pydantic import TypeAdapter
 
 from fixtures import make
 from fixtures.drawing import PROSE, new_pdf, scan, wrap, write, write_lines, write_rows
+from ocr_eval_mcp.analysis.order import lay_out
+from ocr_eval_mcp.model import Box, Line, Page, Word
 from tests.support import assert_reads
 
 
@@ -162,3 +167,13 @@ def test_an_indented_first_line_starts_a_paragraph(read):
     for first, *rest in paragraphs:
         y = write_lines(page, 30, write_lines(page, 48, y, [first], 10), rest, 10)
     assert read(scan(page))["text"] == "\n\n".join(map("\n".join, paragraphs))
+
+
+def test_blocks_outlast_the_cache_and_a_change_of_lines():
+    places = [("Fees", 0, 0), *((text, x, y) for y in (60, 75, 90) for text, x in (("Barge", 0), ("24", 200)))]
+    lines, blocks = lay_out(Line((Word(text, Box(x, y, x + 40, y + 12)),)) for text, x, y in places)
+    codec = TypeAdapter(Page)
+    page = codec.validate_json(codec.dump_json(Page("test", 300, 200, lines, blocks=blocks)))
+    shorter = replace(page, lines=page.lines[:-1])
+    found = [(block.kind, len(lines)) for block, lines in shorter.blocks_with_lines()]
+    assert found == [("paragraph", 1), ("table", 2)]

@@ -9,7 +9,7 @@ from itertools import pairwise
 from statistics import median
 
 from ocr_eval_mcp.languages import is_right_to_left, is_unspaced
-from ocr_eval_mcp.model import Affine, Box, Line, Word, enclosing
+from ocr_eval_mcp.model import Affine, Block, BlockKind, Box, Line, Word, enclosing, paragraphs_of
 
 # A column of prose has lines of at least this many characters, most of which reach its edge or run on.
 PROSE_LETTERS = 14
@@ -34,10 +34,14 @@ Pieces = list[Piece]
 
 
 def in_reading_order(lines: Iterable[Line]) -> tuple[Line, ...]:
-    """Lines without boxes keep the order that their engine gave them."""
+    return lay_out(lines)[0]
+
+
+def lay_out(lines: Iterable[Line]) -> tuple[tuple[Line, ...], tuple[Block, ...]]:
+    """A page's `lines` and `blocks`. Lines without boxes keep the order that their engine gave them."""
     lines = [line for line in lines if line.words]
     if not lines or any(word.box is None for line in lines for word in line.words):
-        return tuple(lines)
+        return tuple(lines), ()
     slope = _slope(lines)
     # Right-to-left pages are ordered in a mirror.
     facing = -1 if is_right_to_left(" ".join(line.text for line in lines)) else 1
@@ -45,8 +49,20 @@ def in_reading_order(lines: Iterable[Line]) -> tuple[Line, ...]:
     pieces = [Piece(line, _level_box(line, level), line.text) for line in lines]
     height = max(1.0, median(piece.box.height for piece in pieces))
     upright = [piece for piece in pieces if not _is_sideways(piece, height)]
-    blocks = [*_blocks(upright, height), *([piece] for piece in pieces if _is_sideways(piece, height))]
-    return tuple(line for block in blocks if block for line in _paragraphs(_rows(block)))
+    regions = [*_regions(upright, height), *([piece] for piece in pieces if _is_sideways(piece, height))]
+    ordered: list[Line] = []
+    blocks = []
+    for rows in map(_rows, filter(None, regions)):
+        for paragraph in paragraphs_of(_paragraphs(rows)):
+            own, rows = rows[: len(paragraph)], rows[len(paragraph) :]
+            blocks.append(Block(_kind(own), enclosing(line.box for line in paragraph)))
+            ordered += paragraph
+    return tuple(ordered), tuple(blocks)
+
+
+def _kind(rows: list[Pieces]) -> BlockKind:
+    divided = sum(len(row) > 1 for row in rows)
+    return "table" if divided > max(1, len(rows) / 2) else "paragraph"
 
 
 def _boxes(line: Line) -> list[Box]:
@@ -77,7 +93,7 @@ def _is_sideways(piece: Piece, height: float) -> bool:
     return len(piece.text) > 3 and piece.box.height > max(2 * piece.box.width, 2.5 * height)
 
 
-def _blocks(pieces: Pieces, height: float) -> Iterator[Pieces]:
+def _regions(pieces: Pieces, height: float) -> Iterator[Pieces]:
     """Splits at the tallest gutter between columns, again and again."""
     pending = [pieces]
     while pending:
