@@ -3,7 +3,6 @@
 import base64
 import io
 import json
-import re
 import subprocess
 import sys
 from functools import cache
@@ -101,7 +100,8 @@ class CheckedClient(Client):
 
     def answer(self, tool, result):
         text = result["content"][0]["text"]
-        assert len(text) + 2 * len(re.findall("[\u2e80-\ud7ff]", text)) <= 40_000
+        assert len(text.encode()) <= 40_000
+        assert len(json.dumps(result)) <= 950_000
         answer = json.loads(text, parse_constant=pytest.fail)
         self._schemas = self._schemas or {name: each.get("outputSchema") for name, each in self.tools().items()}
         if result.get("isError"):

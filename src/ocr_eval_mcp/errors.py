@@ -30,7 +30,7 @@ Code = Literal[
     "expired",
     "internal_error",
 ]
-# Messages quote arguments, which can be of any length.
+# In bytes. Messages quote arguments, which can be of any length.
 LONGEST_MESSAGE = 800
 
 log = logging.getLogger(__name__)
@@ -49,10 +49,15 @@ def printable(text: str) -> str:
     return text.encode("utf-8", "backslashreplace").decode()
 
 
+def clipped(text: str, size: int) -> str:
+    """The start of the text, printable, in at most `size` bytes."""
+    return printable(text[:size]).encode()[:size].decode(errors="ignore")
+
+
 class OcrError(Exception):
     def __init__(self, code: Code, message: str, hint: str, retryable: bool = False) -> None:
         super().__init__(code, message, hint, retryable)
-        self.problem = Problem(code, printable(message[:LONGEST_MESSAGE]), printable(hint[:LONGEST_MESSAGE]), retryable)
+        self.problem = Problem(code, clipped(message, LONGEST_MESSAGE), clipped(hint, LONGEST_MESSAGE), retryable)
 
     def __str__(self) -> str:
         return self.problem.message

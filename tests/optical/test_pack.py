@@ -1,6 +1,8 @@
 import random
 import re
 
+import pytest
+
 from ocr_eval_mcp.optical import stream
 from ocr_eval_mcp.optical.pages import drawable
 from tests.support import FIXTURES, ROOT, pictures_of
@@ -55,8 +57,8 @@ def test_source_code_packs_to_a_quarter_and_comes_in_parts(server):
         facts["as_text"]["tokens"] * 2 / 1e6,
     )
     assert max(each["share_of_text"] for each in facts["as_pictures"].values()) <= 0.25
-    first = server.raw("pack_text", text=text, max_pages=2)
-    assert [picture.size for picture in pictures_of(first)] == [(1536, 1536)] * 2
+    first = server.raw("pack_text", text=text)
+    assert {picture.size for picture in pictures_of(first)} == {(1536, 1536)}
     assert "Truncated" in server.answer("pack_text", first)["note"]
     pages = [page for reply in server.replies("pack_text", text=text, max_pages=3) for page in reply["pages"]]
     assert ([page["page"] for page in pages], pages[-1]["last_line"]) == (
@@ -73,3 +75,16 @@ def test_a_short_text_is_cheaper_as_text_and_a_binary_file_is_refused(server):
         "invalid_text",
     )
     assert server.error("pack_text", paths=[FIXTURES / "receipt.png"]).code == "invalid_text"
+
+
+def test_pages_of_random_characters_fit_in_a_reply(server):
+    text = "".join(random.Random(0).choices(sorted(drawable()), k=120_000))
+    replies = server.replies("pack_text", text=text)
+    assert [page["page"] for reply in replies for page in reply["pages"]] == [1, 2, 3]
+
+
+@pytest.mark.parametrize(("characters", "side", "tokens"), [(3000, 384, 258), (4000, 416, 1032), (58_000, 1536, 1032)])
+def test_a_square_over_384_pixels_counts_as_four_tiles(server, characters, side, tokens):
+    result = server.call("pack_text", text="a" * characters)
+    assert [page["side"] for page in result["pages"]] == [side]
+    assert result["as_pictures"]["tiles_768"]["tokens"] == tokens

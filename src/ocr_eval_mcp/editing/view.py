@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from PIL import Image, ImageDraw, ImageFont
 
+from ocr_eval_mcp import limits
 from ocr_eval_mcp.editing.images import RED, saved
 from ocr_eval_mcp.errors import OcrError
 from ocr_eval_mcp.imaging.decode import load_picture
@@ -13,7 +14,7 @@ from ocr_eval_mcp.model import Box
 from ocr_eval_mcp.orders import Bench, Options, PageRef
 
 LONGEST_SIDE, SHORTEST_VIEW, LARGEST_ZOOM = 1560, 600, 4
-LARGEST_PNG = 600_000
+JPEG_QUALITIES = (85, 70, 50, 30, 15, 5)
 
 
 def _picture(ref: PageRef, options: Options) -> Image.Image:
@@ -27,9 +28,14 @@ def _picture(ref: PageRef, options: Options) -> Image.Image:
     return picture
 
 
-def encoded(picture: Image.Image) -> bytes:
+def encoded(picture: Image.Image, room: float = limits.PICTURE_BYTES) -> bytes:
+    """As a PNG if that fits in `room` bytes, else as the best JPEG that does."""
     data = saved(picture, "PNG", compress_level=2)
-    return data if len(data) <= LARGEST_PNG else saved(picture, "JPEG", quality=85)
+    for quality in JPEG_QUALITIES:
+        if len(data) <= room:
+            break
+        data = saved(picture, "JPEG", quality=quality)
+    return data
 
 
 def fitted(picture: Image.Image) -> Image.Image:

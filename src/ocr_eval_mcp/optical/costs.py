@@ -11,7 +11,7 @@ PICTURE_FORMULAS: dict[str, tuple[str, Callable[[int], int]]] = {
     "area": ("width * height / 750", lambda side: math.ceil(side * side / 750)),
     "patches_28": ("ceil(width / 28) * ceil(height / 28)", lambda side: math.ceil(side / 28) ** 2),
     "patches_32": ("ceil(width / 32) * ceil(height / 32)", lambda side: math.ceil(side / 32) ** 2),
-    "tiles_768": ("258 * ceil(width / 768) * ceil(height / 768)", lambda side: 258 * math.ceil(side / 768) ** 2),
+    "tiles_768": ("258 for a square of up to 384 px, else 4 * 258", lambda side: 258 if side <= 384 else 4 * 258),
 }
 
 

@@ -15,6 +15,7 @@ import numpy as np
 import pymupdf
 from PIL import Image, ImageColor, ImageDraw, ImageFont
 
+from ocr_eval_mcp import limits
 from ocr_eval_mcp.imaging.sheet import Pixels
 from ocr_eval_mcp.optical.costs import Sheet
 from ocr_eval_mcp.optical.stream import BANNER, COLOURS, ESCAPE, INDENT, NUMBER, ascii_name, pack, tinted
@@ -24,6 +25,7 @@ SIDE, SMALLEST_SIDE, SIDE_STEP = 1536, 320, 32
 CELL_WIDTH, CELL_HEIGHT = 5, 8
 HEADER_CELLS = 190
 SHADES = 8
+FEWER_SHADES = (0, 0, 2, 2, 5, 5, 7, 7)
 # Paper and ink for plain text, and then for each of the stream's colours.
 INKS = (
     ("white", "black"),
@@ -109,11 +111,20 @@ class Book:
         codes, grid = np.unique(np.frombuffer(cells.encode("utf-32-le"), np.uint32), return_inverse=True)
         glyphs = np.stack([_glyph(chr(code)) for code in codes])[grid.reshape(sheet.side // CELL_HEIGHT, -1)]
         pixels = glyphs.transpose(0, 2, 1, 3).reshape(sheet.side, -1)
-        picture = Image.fromarray(np.pad(pixels, ((0, 0), (0, sheet.side - pixels.shape[1]))))
-        picture.putpalette(_palette())
-        data = io.BytesIO()
-        picture.save(data, "PNG", compress_level=1)
-        return data.getvalue()
+        pixels = np.pad(pixels, ((0, 0), (0, sheet.side - pixels.shape[1])))
+        data = _png(pixels)
+        if len(data) > limits.PICTURE_BYTES:
+            # Only a page of random characters packs this badly, and with fewer shades even that fits in a reply.
+            data = _png(pixels - pixels % SHADES + np.array(FEWER_SHADES, np.uint8)[pixels % SHADES])
+        return data
+
+
+def _png(pixels: Pixels) -> bytes:
+    picture = Image.fromarray(pixels)
+    picture.putpalette(_palette())
+    data = io.BytesIO()
+    picture.save(data, "PNG")
+    return data.getvalue()
 
 
 def _palette() -> bytes:
@@ -122,9 +133,16 @@ def _palette() -> bytes:
 
 
 def pack_job(
-    bench: object, files: Sequence[tuple[str, str]], first: int, count: int
+    bench: object, files: Sequence[tuple[str, str]], first: int, count: int, room: float
 ) -> tuple[list[Sheet], list[bytes]]:
-    """Every page's place, and the pictures of `count` of them."""
+    """Every page's place, and the pictures of up to `count` of them: as many as fit in `room` bytes."""
     book = Book(files)
     sheets = book.sheets()
-    return sheets, [book.draw(sheet, len(sheets)) for sheet in sheets[first : first + count]]
+    pictures: list[bytes] = []
+    for sheet in sheets[first : first + count]:
+        picture = book.draw(sheet, len(sheets))
+        room -= len(picture)
+        if pictures and room < 0:
+            break
+        pictures.append(picture)
+    return sheets, pictures

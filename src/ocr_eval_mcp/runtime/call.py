@@ -43,7 +43,9 @@ class Call:
         self.started, self.is_bounded = time.monotonic(), bounded
         seconds = host.settings.call_seconds
         self.deadline = self.started + seconds - min(2.0, seconds / 10) if bounded else math.inf
-        self.chars = limits.REPLY_CHARS if bounded else math.inf
+        # The room in the reply, in bytes, for text and for pictures.
+        self.chars = limits.REPLY_BYTES if bounded else math.inf
+        self.picture_bytes = limits.PICTURE_BYTES if bounded else math.inf
         # Whether this call continues an earlier one, has one page only, or has met a password.
         self.resumed = self.single_page = self.saw_secret = False
         self._progress, self._reported = progress, -1

@@ -27,7 +27,10 @@ class PackText(Request):
     paths: list[str] = Field([], description="Text files, or folders of them.")
     text: str = Field("", description="The text itself, instead of paths.")
     max_pages: int = Field(
-        5, ge=1, le=400, description="The most pictures in one reply. Each costs up to about 3,150 tokens."
+        5,
+        ge=1,
+        le=400,
+        description="The most pictures in one reply, size permitting. Each costs up to about 3,150 tokens.",
     )
     estimate_only: bool = Field(False, description="Give the token counts and draw nothing.")
     price_per_million_tokens: float = Field(
@@ -110,7 +113,9 @@ async def pack_text(call: Call, request: PackText) -> Packed:
     )
     first, count = state.pages_done, 0 if request.estimate_only else request.max_pages
     try:
-        job = call.work_once(key_of(digest, first, count), "optical.pages:pack_job", files, first, count)
+        job = call.work_once(
+            key_of(digest, first, count), "optical.pages:pack_job", files, first, count, call.picture_bytes
+        )
         sheets, result.pictures = await call.in_time(job)
     except OutOfTime:
         result.next_cursor = state.suspend(call, request)
@@ -119,11 +124,11 @@ async def pack_text(call: Call, request: PackText) -> Packed:
         tokens = sum(tokens_of(sheet.side) for sheet in sheets)
         result.as_pictures[name] = estimate(formula, tokens, tokens / max(1, plain))
     result.text_is_cheaper = plain <= max(each.tokens for each in result.as_pictures.values())
-    result.pages, result.pages_total = sheets[first : first + count], len(sheets)
+    result.pages, result.pages_total = sheets[first : first + len(result.pictures)], len(sheets)
     result.pages_done = state.pages_done = first + len(result.pictures)
     notes = ["Plain text is cheaper here: send the text itself."] * result.text_is_cheaper
     if count and state.pages_done < len(sheets):
         result.truncated, result.next_cursor = True, state.suspend(call, request)
-        notes.append(f"Truncated at max_pages, after page {state.pages_done} of {len(sheets)}: call again with cursor.")
+        notes.append(f"Truncated after page {state.pages_done} of {len(sheets)}: call again with cursor.")
     result.note = " ".join([*notes, "The pictures are for skimming: digits and names can be misread."])
     return result

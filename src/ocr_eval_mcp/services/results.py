@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
@@ -14,7 +13,6 @@ from ocr_eval_mcp.errors import Problem, printable
 from ocr_eval_mcp.model import LOW_CONFIDENCE, Line, Page, mean_confidence
 
 MOST_DOUBTFUL = 50
-_COSTLY = re.compile("[\u1100-\u11ff\u2e80-\ud7ff\uf900-\uffef\U00010000-\U0010ffff]")
 
 Rate = Annotated[float, AfterValidator(lambda value: round(value, 4))]
 Seconds = Annotated[float, AfterValidator(lambda value: round(value, 3))]
@@ -33,18 +31,18 @@ class Result(BaseModel):
 
 
 def text_size(text: str) -> int:
-    """A Chinese, Japanese or Korean character costs about three times the tokens of another."""
-    return len(text) if text.isascii() else len(text) + 2 * len(_COSTLY.findall(text))
+    """In bytes of UTF-8, which is how clients measure a reply."""
+    return len(printable(text).encode())
 
 
 def size_of(result: BaseModel) -> int:
     return text_size(result.model_dump_json())
 
 
-def fitting(items: Sequence[Listed], chars: float) -> list[Listed]:
-    """As many of the first items as fit."""
+def fitting(items: Sequence[Listed], room: float) -> list[Listed]:
+    """As many of the first items as fit in `room` bytes."""
     for at, item in enumerate(items):
-        if (chars := chars - size_of(item) - 1) < 0:
+        if (room := room - size_of(item) - 1) < 0:
             return list(items[:at])
     return list(items)
 
