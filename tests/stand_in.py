@@ -16,7 +16,9 @@ time.sleep(float(behaviour.get("sleep", 0)))
 if behaviour.get("hang_on") == str(width):
     subprocess.Popen([sys.executable, "-c", "import time; time.sleep(100)", log], start_new_session=True)
     time.sleep(100)
-if behaviour.get("kill_worker_on") == str(width):
+with open(log) as file:  # noqa: PTH123
+    is_first_try = file.read().split().count(str(width)) == 1
+if behaviour.get("kill_worker_on") == str(width) or (behaviour.get("kill_once_on") == str(width) and is_first_try):
     os.kill(os.getppid(), 9)
     time.sleep(100)
 if behaviour.get("fail_on") == str(width):

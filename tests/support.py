@@ -3,6 +3,7 @@
 import base64
 import io
 import json
+import shutil
 import subprocess
 import sys
 from functools import cache
@@ -16,6 +17,7 @@ from rapidfuzz.distance import Levenshtein
 from benchmarks.client import COMMAND, Client, ToolError, environment
 from ocr_eval_mcp.engines.process import find_program
 from ocr_eval_mcp.engines.tesseract.engine import Tesseract, install_command
+from ocr_eval_mcp.runtime.fingerprint import PACKAGE
 
 ROOT = Path(__file__).parent.parent
 FIXTURES = ROOT / "fixtures"
@@ -64,6 +66,11 @@ def run_cli(*arguments, cwd=None, **settings):
     return subprocess.run(
         [*COMMAND, *map(str, arguments)], capture_output=True, encoding="utf-8", env=env, cwd=cwd, timeout=120
     )
+
+
+def copy_of_package(folder):
+    """To be changed, and run with its parent as PYTHONPATH."""
+    return shutil.copytree(PACKAGE, folder / "code" / PACKAGE.name)
 
 
 def output_of(*command):

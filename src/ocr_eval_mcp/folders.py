@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +30,12 @@ _name_order = natsort_keygen(alg=ns.IGNORECASE)
 
 
 def natural_order(path: Path) -> tuple[Any, ...]:
-    return (*((_name_order(part), part) for part in path.parent.parts), (_name_order(path.stem), path.name))
+    return (*_folder_order(path.parts[:-1]), (_name_order(path.stem), path.name))
+
+
+@lru_cache(maxsize=256)
+def _folder_order(parts: tuple[str, ...]) -> tuple[Any, ...]:
+    return tuple((_name_order(part), part) for part in parts)
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,7 +75,8 @@ def list_files(
         raise OcrError("invalid_argument", "Nothing to read.", "Give paths (files or folders) or a glob.")
     _require_few(len(paths))
     walk = _Walk(guard, wanted, leave_out)
-    for given in paths:
+    for given in dict.fromkeys(paths):
+        guard.require_time()
         walk.add(given)
     if glob:
         walk.add_glob(glob)
@@ -153,6 +160,7 @@ class _Walk:
                 self.found[folder] = Entry(folder, base, problem_of(error))
                 continue
             for item in items:
+                self.guard.require_time()
                 after = _step(pattern, places, item.name.lower())
                 path = folder / item.name
                 if not item.is_dir(follow_symlinks=False) and not (item.is_symlink() and self._is_folder(path)):

@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
-import difflib
+import math
 import os
 import stat
+import time
 import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
+from rapidfuzz import fuzz, process
+
 from ocr_eval_mcp.errors import OcrError, printable
 
 LONGEST_PATH = 4096
+# Each goes through a whole folder, so only a call's first missing paths get one.
+MOST_SUGGESTIONS = 20
 
 
 def default_roots() -> list[Path]:
@@ -25,8 +30,23 @@ def default_roots() -> list[Path]:
 class Guard:
     """With `roots` of None it allows every path: those that a person types need no allow-list."""
 
-    def __init__(self, roots: Sequence[Path] | None) -> None:
+    def __init__(self, roots: Sequence[Path] | None, deadline: float = math.inf) -> None:
         self.roots = None if roots is None else [root.resolve() for root in roots]
+        self._deadline = deadline
+        self._listings: dict[Path, dict[str, list[str]]] = {}
+        self._suggestions = 0
+
+    def for_call(self, deadline: float) -> Guard:
+        """The same allow-list, with the call's deadline, and no memory of what earlier calls saw in folders."""
+        guard = Guard(None, deadline)
+        guard.roots = self.roots
+        return guard
+
+    def require_time(self) -> None:
+        """For work on many files that has to be done before the first page."""
+        if time.monotonic() > self._deadline:
+            hint = "Name fewer files or a subfolder, raise OCR_MCP_CALL_SECONDS, or use the command line."
+            raise OcrError("timeout", "There are more files than can be listed in one call's time.", hint)
 
     def check(self, path: Path) -> Path:
         """Where the path really leads, if that is allowed."""
@@ -66,8 +86,8 @@ class Guard:
                 real = self.check(found)
                 parent = self.allowed(found.parent)
                 return parent / found.name if parent and found.is_symlink() and real.is_file() else real
-        close = difflib.get_close_matches(candidates[0].name, self._names_in(candidates[0].parent), 1)
-        hint = f"Did you mean {candidates[0].with_name(close[0])}?" if close else "Check the path and its spelling."
+        close = self._suggestion(candidates[0])
+        hint = f"Did you mean {close}?" if close else "Check the path and its spelling."
         raise OcrError("file_not_found", f"Nothing exists at {given}.", hint)
 
     def destination(self, given: str) -> Path:
@@ -82,17 +102,36 @@ class Guard:
             raise self._refusal(path)
         return candidates
 
-    def _names_in(self, folder: Path) -> list[str]:
-        real = self.allowed(folder)
-        return [entry.name for entry in real.iterdir() if entry.name[0] != "."] if real and real.is_dir() else []
+    def _names_in(self, folder: Path) -> dict[str, list[str]]:
+        """By their plain form. A folder is listed once, however many paths are missing from it."""
+        if folder not in self._listings:
+            real = self.allowed(folder)
+            names: dict[str, list[str]] = {}
+            for entry in real.iterdir() if real and real.is_dir() else ():
+                if not entry.name.startswith("."):
+                    names.setdefault(_plain(entry.name), []).append(entry.name)
+            self._listings[folder] = names
+        return self._listings[folder]
 
     def _look_alike(self, path: Path) -> Path | None:
         """The one path that differs only in Unicode form or in its kind of space."""
-        if path == path.parent:
+        found = next((parent for parent in path.parents if os.path.lexists(parent)), None)
+        if found is None:
             return None
-        parent = path.parent if path.parent.exists() else self._look_alike(path.parent)
-        names = [name for name in self._names_in(parent) if _plain(name) == _plain(path.name)] if parent else []
-        return parent / names[0] if parent and len(names) == 1 else None
+        for part in path.parts[len(found.parts) :]:
+            names = self._names_in(found).get(_plain(part), [])
+            if len(names) != 1:
+                return None
+            found /= names[0]
+        return found
+
+    def _suggestion(self, path: Path) -> Path | None:
+        self._suggestions += 1
+        if self._suggestions > MOST_SUGGESTIONS:
+            return None
+        names = self._names_in(path.parent)
+        close = process.extractOne(_plain(path.name), names.keys(), scorer=fuzz.ratio, score_cutoff=60)
+        return path.with_name(names[close[0]][0]) if close else None
 
     def _refusal(self, path: Path) -> OcrError:
         if self.roots:

@@ -5,9 +5,9 @@ import psutil
 import pytest
 from PIL import Image
 
-from benchmarks.client import free_port, wait_until
+from benchmarks.client import ToolError, free_port, wait_until
 from fixtures import drawing
-from tests.support import FIXTURES, picture
+from tests.support import FIXTURES, copy_of_package, numbered_pages, picture, write_profile
 
 
 @pytest.fixture
@@ -48,3 +48,24 @@ def test_a_cluster_gives_the_local_results_though_a_worker_is_killed(server, sta
         each | {"elapsed_s": 0} for each in ours["results"]
     ]
     assert psutil.Process(remote.process.pid).children() == []
+
+
+def test_other_code_is_refused_and_a_job_ends_when_every_worker_has_gone(start_server, cluster, engines_dir, tmp_path):
+    address, workers = cluster
+    write_profile(engines_dir, "slow", "sleep", 0.2)
+    folder, copy = numbered_pages(tmp_path / "in", 200), copy_of_package(tmp_path)
+    (copy / "added.py").touch()
+    stranger = start_server(dask_scheduler=address, PYTHONPATH=copy.parent)
+    assert "differ" in stranger.error("ocr_image", path=folder / "page1.png", engine="slow").message
+
+    # Each call is shorter than the wait for a worker to come back.
+    server, job = start_server(dask_scheduler=address, call_seconds=2), {"paths": [folder], "engine": "slow"}
+    reply = server.call("batch_ocr", **job)
+    while not reply["pages_done"]:
+        reply = server.call("batch_ocr", **job, cursor=reply["next_cursor"])
+    for worker in workers:
+        worker.kill()
+    with pytest.raises(ToolError) as caught:
+        server.replies("batch_ocr", **job, cursor=reply["next_cursor"])
+    assert caught.value.code == "engine_not_available"
+    assert address in caught.value.message

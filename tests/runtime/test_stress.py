@@ -3,7 +3,6 @@
 import contextlib
 import shutil
 import subprocess
-import time
 
 import psutil
 import pytest
@@ -60,23 +59,31 @@ def test_a_single_image_does_not_wait_behind_a_batch(start, engines_dir, tmp_pat
 @pytest.mark.parametrize(
     ("fault", "profile", "settings", "code"),
     [
-        ("kill_worker_on", {}, {}, "engine_failed"),
         ("hang_on", {"timeout_s": 1}, {}, "timeout"),
         ("hang_on", {}, {"page_seconds": 3}, "timeout"),
     ],
 )
-def test_a_crash_or_hang_costs_one_page(start, engines_dir, tmp_path, fault, profile, settings, code):
+def test_a_hang_costs_one_page(start, engines_dir, tmp_path, fault, profile, settings, code):
     write_profile(engines_dir, "faulty", fault, 2, **profile)
     result = start(workers=1, **settings).call("batch_ocr", paths=[numbered_pages(tmp_path / "in", 4)], engine="faulty")
     assert outcomes(result) == ["page 1", code, "page 3", "page 4"]
 
 
-def test_a_worker_killed_while_idle_costs_nothing(start, engines_dir, tmp_path):
+@pytest.mark.parametrize(("fault", "outcome"), [("kill_once_on", "page 2"), ("kill_worker_on", "engine_failed")])
+def test_a_page_whose_worker_died_gets_one_more_try(start, engines_dir, tmp_path, fault, outcome):
+    write_profile(engines_dir, "faulty", fault, 2)
+    result = start(workers=1).call("batch_ocr", paths=[numbered_pages(tmp_path / "in", 3)], engine="faulty")
+    assert outcomes(result) == ["page 1", outcome, "page 3"]
+    assert pages_logged(engines_dir, "faulty") == [1, 2, 2, 3]
+
+
+def test_workers_killed_while_idle_cost_nothing(start, engines_dir, tmp_path):
     write_profile(engines_dir, "fake")
-    server, job = start(cache_mb=0, workers=1), {"paths": [numbered_pages(tmp_path / "in", 2)], "engine": "fake"}
+    server, job = start(cache_mb=0), {"paths": [numbered_pages(tmp_path / "in", 2)], "engine": "fake"}
     server.call("batch_ocr", **job)
-    max(psutil.Process(server.process.pid).children(), key=lambda child: child.memory_info().rss).kill()
-    time.sleep(0.5)
+    for child in psutil.Process(server.process.pid).children():
+        if "spawn_main" in " ".join(child.cmdline()):
+            child.kill()
     assert outcomes(server.call("batch_ocr", **job)) == ["page 1", "page 2"]
 
 

@@ -8,7 +8,7 @@ import pytest
 from ocr_eval_mcp import limits
 from ocr_eval_mcp.errors import OcrError
 from ocr_eval_mcp.folders import list_files
-from ocr_eval_mcp.guard import Guard, default_roots
+from ocr_eval_mcp.guard import MOST_SUGGESTIONS, Guard, default_roots
 from tests.support import FIXTURES, posix_only, truth
 
 GOOD = FIXTURES / "receipt.png"
@@ -186,3 +186,25 @@ def test_too_many_bytes_are_refused_unread(server, tmp_path):
         server.error("evaluate_accuracy", ground_truth_text="a" * (limits.TEXT_CHARS + 1), ocr_text="").code
         == "too_large"
     )
+
+
+def test_many_missing_paths_cost_one_listing_of_their_folder(inside, monkeypatch):
+    listed, iterdir = [], Path.iterdir
+    monkeypatch.setattr(Path, "iterdir", lambda folder: listed.append(folder) or iterdir(folder))
+    paths = [str(inside / f"a{number}.png") for number in range(300)]
+    entries = list_files(Guard([inside]), [*paths, str(inside / "a.png")]).entries
+    hints = [entry.problem.hint for entry in entries if entry.problem]
+    assert listed == [inside]
+    assert len(hints) == 300
+    assert sum("Did you mean" in hint for hint in hints) == MOST_SUGGESTIONS
+
+
+@pytest.mark.parametrize(("paths", "glob"), [(["a.png"], ""), ([], "**/*.png")])
+def test_listing_stops_at_the_deadline(inside, paths, glob):
+    with pytest.raises(OcrError) as caught:
+        list_files(Guard([inside]).for_call(deadline=0), paths, glob)
+    assert caught.value.problem.code == "timeout"
+
+
+def test_a_missing_path_of_many_parts_is_just_missing(server, tmp_path):
+    assert server.error("ocr_image", path=f"{tmp_path}{'/a' * 1500}").code == "file_not_found"

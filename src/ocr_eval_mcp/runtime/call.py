@@ -17,6 +17,7 @@ from ocr_eval_mcp.engines.registry import Registry
 from ocr_eval_mcp.errors import Problem, problem_of
 from ocr_eval_mcp.guard import Guard
 from ocr_eval_mcp.runtime.host import Host
+from ocr_eval_mcp.runtime.pool import NoWorkers
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -26,6 +27,8 @@ Progress = Callable[[int, int | None], Awaitable[None]]
 LOOKAHEAD = 4
 # However small the budget, each call gets this long to start its first item.
 GRACE_SECONDS = 0.25
+# And this long to list its files, which a cursor cannot split.
+LISTING_SECONDS = 5
 
 # The jobs that the current item has claimed. They are held until the item has been delivered.
 _item_keys: ContextVar[list[str] | None] = ContextVar("item_keys", default=None)
@@ -39,10 +42,11 @@ class Call:
     """Use it as a context. A bounded call has the time and size budgets of an MCP reply."""
 
     def __init__(self, host: Host, guard: Guard, bounded: bool = True, progress: Progress | None = None) -> None:
-        self.host, self.guard, self.settings = host, guard, host.settings
+        self.host, self.settings = host, host.settings
         self.started, self.is_bounded = time.monotonic(), bounded
         seconds = host.settings.call_seconds
         self.deadline = self.started + seconds - min(2.0, seconds / 10) if bounded else math.inf
+        self.guard = guard.for_call(max(self.deadline, self.started + LISTING_SECONDS))
         # The room in the reply, in bytes, for text and for pictures.
         self.chars = limits.REPLY_BYTES if bounded else math.inf
         self.picture_bytes = limits.PICTURE_BYTES if bounded else math.inf
@@ -52,6 +56,7 @@ class Call:
         self._turn = asyncio.Lock()
         self._claimed: set[str] = set()
         self._graced = False
+        self._no_workers: NoWorkers | None = None
 
     @cached_property
     def registry(self) -> Registry:
@@ -72,6 +77,7 @@ class Call:
 
     async def work(self, key: str, target: str, *arguments: Any, keep: Callable[[Any], None] | None = None) -> Any:
         """Runs `target` in a worker, or joins the job with this key. `keep` sees the result even if nobody waits."""
+        self._require_workers()
         job = self.host.jobs.get(key)
         # A finished job may be a failure, which only the call that it was held for should see.
         if job is None or (job.task.done() and not job.claims and not self.resumed):
@@ -87,7 +93,16 @@ class Call:
         self._claimed.add(key)
         if (keys := _item_keys.get()) is not None:
             keys.append(key)
-        return await asyncio.shield(job.task)
+        try:
+            return await asyncio.shield(job.task)
+        except NoWorkers as error:
+            self._no_workers = error
+            raise
+
+    def _require_workers(self) -> None:
+        """Services let a page fail alone, so the call remembers a failure that every page would meet in turn."""
+        if self._no_workers:
+            raise self._no_workers
 
     async def in_time(self, work: Awaitable[Result]) -> Result:
         """Raises OutOfTime at the deadline. Jobs already in a worker go on."""
@@ -147,7 +162,9 @@ class Call:
                 if isinstance(entry, Exception):
                     raise entry
                 item, keys, task = entry
-                yield item, await self.in_time(task)
+                result = await self.in_time(task)
+                self._require_workers()
+                yield item, result
                 tasks.discard(task)
                 delivered.set()
                 for key in keys:

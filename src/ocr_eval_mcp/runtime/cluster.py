@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import math
 import threading
+import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -12,15 +14,16 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-from ocr_eval_mcp import __version__
 from ocr_eval_mcp.engines.registry import Spec
 from ocr_eval_mcp.errors import OcrError
 from ocr_eval_mcp.files import Source
 from ocr_eval_mcp.orders import Bench, PageRef
 from ocr_eval_mcp.runtime import worker
-from ocr_eval_mcp.runtime.pool import crashed, too_slow
+from ocr_eval_mcp.runtime.fingerprint import fingerprint
+from ocr_eval_mcp.runtime.pool import NoWorkers, crashed, too_slow
 
-CONNECT_SECONDS = 10
+# How long the cluster may be without a worker, as while one restarts, and how often that is looked at.
+CONNECT_SECONDS, WATCH_SECONDS = 10, 1
 # A larger file travels only when the worker says that it does not have it yet.
 SMALL_FILE = 1 << 20
 KEPT_FILES = 2
@@ -53,13 +56,13 @@ def _remembered(source: Source) -> Source:
     return source
 
 
-def _perform(version: str, target: str, arguments: tuple[Any, ...]) -> Any:
+def _perform(code: str, target: str, arguments: tuple[Any, ...]) -> Any:
     with _one_at_a_time:
         worker.hold_to_one_thread()
         specs = [spec for value in arguments if isinstance(value, list) for spec in value if isinstance(spec, Spec)]
-        if version != __version__ or any(spec.engine().probe().version != spec.probe.version for spec in specs):
-            message = "A cluster worker's ocr-eval-mcp or engines differ from the server's."
-            raise OcrError("engine_not_available", message, "Install the same versions on every machine.")
+        if code != fingerprint() or any(spec.engine().probe().version != spec.probe.version for spec in specs):
+            message = "A cluster worker's code, libraries or engines differ from the server's."
+            raise OcrError("engine_not_available", message, "Install the same versions on every machine, and restart.")
         try:
             arguments = _with_sources(arguments, _remembered)
         except KeyError:
@@ -68,30 +71,41 @@ def _perform(version: str, target: str, arguments: tuple[Any, ...]) -> Any:
 
 
 class ClusterPool:
+    # Each worker checks that for itself.
+    runs_our_code = True
+
     def __init__(self, address: str, seconds: float) -> None:
         self.size, self._address, self._seconds = 1, address, seconds
         self._client: Any = None
+        self._looking = asyncio.Lock()
+        self._last_seen = -math.inf
 
-    async def start(self) -> None:
+    async def _count_workers(self) -> int:
         try:
             from distributed import Client
         except ImportError:
             hint = 'Install the cluster extra (pip install ".[cluster]"), or unset OCR_MCP_DASK_SCHEDULER.'
-            raise OcrError("engine_not_available", "Dask is not installed.", hint) from None
-        try:
-            if self._client is None or self._client.status != "running":
-                self._client = await Client(
-                    self._address, asynchronous=True, timeout=CONNECT_SECONDS, set_as_default=False
-                )
-            await self._client.wait_for_workers(1, timeout=CONNECT_SECONDS)
-            self.size = max(self.size, len(await self._client.nthreads()))
-        except (OSError, ValueError):
-            hint = "Start the scheduler and its workers, or unset OCR_MCP_DASK_SCHEDULER."
-            raise OcrError("engine_not_available", f"No Dask worker answers at {self._address}.", hint, True) from None
+            raise NoWorkers("engine_not_available", "Dask is not installed.", hint) from None
+        if self._client is None or self._client.status != "running":
+            self._client = await Client(self._address, asynchronous=True, timeout=CONNECT_SECONDS, set_as_default=False)
+        return len(await self._client.nthreads())
+
+    async def _require_workers(self) -> None:
+        with contextlib.suppress(OSError, ValueError):
+            async with asyncio.timeout(CONNECT_SECONDS), self._looking:
+                while time.monotonic() - self._last_seen > WATCH_SECONDS:
+                    if count := await self._count_workers():
+                        self.size, self._last_seen = max(self.size, count), time.monotonic()
+                    else:
+                        await asyncio.sleep(WATCH_SECONDS / 4)
+                return
+        hint = "Start the scheduler and its workers, then repeat the call; or unset OCR_MCP_DASK_SCHEDULER."
+        raise NoWorkers("engine_not_available", f"No Dask worker answers at {self._address}.", hint, retryable=True)
 
     async def run(self, target: str, arguments: tuple[Any, ...], threads: int) -> Any:
+        await self._require_workers()
         result = await self._submit(target, arguments, SMALL_FILE)
-        return await self._submit(target, arguments, float("inf")) if isinstance(result, FileNeeded) else result
+        return await self._submit(target, arguments, math.inf) if isinstance(result, FileNeeded) else result
 
     async def _submit(self, target: str, arguments: tuple[Any, ...], carry_up_to: float) -> Any:
         from distributed import KilledWorker
@@ -102,12 +116,16 @@ class ClusterPool:
 
         carried = await asyncio.to_thread(_with_sources, arguments, loaded)
         # A partial keeps Dask from taking the arguments apart.
-        future = self._client.submit(partial(_perform, __version__, target, carried), key=f"page-{uuid4()}")
+        future = self._client.submit(partial(_perform, fingerprint(), target, carried), key=f"page-{uuid4()}")
         try:
-            return await asyncio.wait_for(future.result(), self._seconds)
+            return await asyncio.wait_for(self._watched(future), self._seconds)
         except (KilledWorker, FutureCancelledError):
+            self._last_seen = -math.inf
+            await self._require_workers()
             raise crashed() from None
         except TimeoutError:
+            self._last_seen = -math.inf
+            await self._require_workers()
             busy = [address for address, keys in (await self._client.processing()).items() if future.key in keys]
             await future.cancel()
             with contextlib.suppress(OSError, ValueError):
@@ -115,6 +133,16 @@ class ClusterPool:
             raise too_slow(self._seconds) from None
         finally:
             future.release()
+
+    async def _watched(self, future: Any) -> Any:
+        """The job's result. Dask itself would wait for ever for a worker to run it on."""
+        result = asyncio.ensure_future(future.result())
+        try:
+            while not (await asyncio.wait([result], timeout=WATCH_SECONDS))[0]:
+                await self._require_workers()
+            return result.result()
+        finally:
+            result.cancel()
 
     async def close(self) -> None:
         if self._client:

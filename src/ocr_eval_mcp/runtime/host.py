@@ -9,8 +9,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from ocr_eval_mcp import __version__
 from ocr_eval_mcp.runtime.cache import Cache
+from ocr_eval_mcp.runtime.fingerprint import fingerprint
 from ocr_eval_mcp.runtime.pool import LocalPool, Pool
 from ocr_eval_mcp.runtime.tokens import Tokens
 from ocr_eval_mcp.settings import Settings
@@ -20,7 +20,7 @@ KEPT_NOTES, NOTE_BYTES = 256, 64 << 20
 
 
 def key_of(group: str, *parts: object) -> str:
-    return f"{group}-{hashlib.sha256(ascii((__version__, *parts)).encode()).hexdigest()[:32]}"
+    return f"{group}-{hashlib.sha256(ascii((fingerprint(), *parts)).encode()).hexdigest()[:32]}"
 
 
 @dataclass(eq=False)
@@ -33,6 +33,8 @@ class Host:
     def __init__(self, settings: Settings, transport: str = "stdio") -> None:
         self.settings, self.transport = settings, transport
         self.started = time.monotonic()
+        # Now, before the files can change under a server that has loaded them.
+        fingerprint()
         self.cache = Cache(settings.cache_dir, settings.cache_mb)
         self.pool: Pool = LocalPool(settings.workers, settings.page_seconds)
         if settings.dask_scheduler:
@@ -44,13 +46,9 @@ class Host:
         self._notes: dict[str, bytes] = {}
         self._slots = asyncio.Semaphore(0)
         self._slot_count = self._running = 0
-        self._starting = asyncio.Lock()
 
     async def wait_for_slot(self) -> None:
         """First come, first served."""
-        if not self._running:
-            async with self._starting:
-                await self.pool.start()
         while self._slot_count < self.pool.size:
             self._slot_count += 1
             self._slots.release()
@@ -77,7 +75,7 @@ class Host:
         async def run() -> Any:
             result = await self.pool.run(target, arguments, threads)
             free()
-            if keep:
+            if keep and self.pool.runs_our_code:
                 await asyncio.to_thread(keep, result)
             return result
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import itertools
 import multiprocessing
 from concurrent.futures import BrokenExecutor
@@ -13,6 +14,7 @@ from typing import Any, Protocol
 from ocr_eval_mcp.errors import OcrError
 from ocr_eval_mcp.orders import Bench
 from ocr_eval_mcp.runtime import worker
+from ocr_eval_mcp.runtime.fingerprint import fingerprint, fingerprint_on_disk
 
 # One page gains little from more.
 MOST_THREADS = 8
@@ -20,13 +22,17 @@ MOST_THREADS = 8
 
 class Pool(Protocol):
     size: int
+    # False once a worker may run other code than the server's, whose keys its results must then not be stored under.
+    runs_our_code: bool
 
     async def run(self, target: str, arguments: tuple[Any, ...], threads: int) -> Any:
         """Runs one job. Never more than `size` are under way."""
 
-    async def start(self) -> None: ...
-
     async def close(self) -> None: ...
+
+
+class NoWorkers(OcrError):
+    """No page can be read at all, so the whole call fails."""
 
 
 def too_slow(seconds: float) -> OcrError:
@@ -35,8 +41,8 @@ def too_slow(seconds: float) -> OcrError:
 
 
 def crashed() -> OcrError:
-    hint = "Call again. If it happens each time, the file may be damaged or memory short; try another engine."
-    return OcrError("engine_failed", "The worker died during this page, and was replaced.", hint, retryable=True)
+    hint = "The file may be damaged or memory short. Call again, lower dpi or OCR_MCP_WORKERS, or try another engine."
+    return OcrError("engine_failed", "The worker died during this page, on every try.", hint, retryable=True)
 
 
 class LocalPool:
@@ -49,28 +55,40 @@ class LocalPool:
         self._all: list[Any] = []
         self._janitor: BaseProcess | None = None
         self._numbers = itertools.count()
+        self._prefix = worker.scratch_prefix()
+        self.runs_our_code = True
 
-    async def start(self) -> None:
-        if self._janitor is None:
-            self._prefix = worker.scratch_prefix()
+    def _new_worker(self) -> Any:
+        import pebble
+
+        if self._janitor is None or not self._janitor.is_alive():
             news, self._to_janitor = self._context.Pipe(duplex=False)
             self._janitor = self._context.Process(target=worker.janitor, args=(news, self._prefix), daemon=True)
             self._janitor.start()
-
-    def _take(self) -> Any:
-        import pebble
-
-        while self._idle:
-            if (pool := self._idle.pop()).active:
-                return pool
+        self.runs_our_code &= fingerprint_on_disk() == fingerprint()
         pool = pebble.ProcessPool(1, initializer=worker.start, initargs=(self._to_janitor,), context=self._context)
         self._all.append(pool)
         return pool
 
+    def _warmest_worker(self) -> Any:
+        while self._idle:
+            if (pool := self._idle.pop()).active:
+                return pool
+        return self._new_worker()
+
     async def run(self, target: str, arguments: tuple[Any, ...], threads: int) -> Any:
         import pebble
 
-        pool, scratch = self._take(), f"{self._prefix}-{next(self._numbers)}-job"
+        # The death may have had nothing to do with this page. The idle workers may be dead too, so a new one tries.
+        for take in (self._warmest_worker, self._new_worker):
+            with contextlib.suppress(pebble.ProcessExpired, BrokenExecutor):
+                return await self._run_on(take(), target, arguments, threads)
+        raise crashed()
+
+    async def _run_on(self, pool: Any, target: str, arguments: tuple[Any, ...], threads: int) -> Any:
+        import pebble
+
+        scratch = f"{self._prefix}-{next(self._numbers)}-job"
         try:
             bench = Bench(min(threads, MOST_THREADS), Path(scratch))
             return await asyncio.wrap_future(
@@ -81,9 +99,9 @@ class LocalPool:
             pool.stop()
             self._all.remove(pool)
             asyncio.get_running_loop().run_in_executor(None, _retire, pool, scratch)
-            if isinstance(error, asyncio.CancelledError):
-                raise
-            raise too_slow(self._seconds) if isinstance(error, TimeoutError) else crashed() from None
+            if isinstance(error, TimeoutError):
+                raise too_slow(self._seconds) from None
+            raise
         finally:
             if pool in self._all:
                 self._idle.append(pool)

@@ -39,7 +39,9 @@ def _leave_the_protocol_streams() -> None:
 
 
 def start(janitor: Connection) -> None:
-    janitor.send(os.getpid())
+    # Whatever killed the worker that this one replaces may have killed the janitor too.
+    with contextlib.suppress(OSError):
+        janitor.send(os.getpid())
     _leave_the_protocol_streams()
     hold_to_one_thread()
     # The pool's own handler would have to wait for native code to return.

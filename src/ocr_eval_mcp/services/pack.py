@@ -73,6 +73,7 @@ def _load(call: Call, request: PackText) -> tuple[list[tuple[str, str]], list[Fa
     files, failures, size = [("text", request.text)] * bool(request.text), [], len(request.text)
     listing = list_files(call.guard, request.paths, wanted=_may_be_text).entries if request.paths else []
     for entry in listing:
+        call.guard.require_time()
         try:
             if entry.problem:
                 raise OcrError.of(entry.problem)
