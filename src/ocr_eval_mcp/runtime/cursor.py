@@ -13,6 +13,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from ocr_eval_mcp.errors import OcrError
 from ocr_eval_mcp.runtime.call import Call
+from ocr_eval_mcp.runtime.host import key_of
 
 # The group of stored states that quote documents.
 QUOTING = "quotes"
@@ -35,6 +36,10 @@ class State(BaseModel):
     path: bytes = b""
     page: int = 1
     offset: int = 0
+    # That file's digest, if the job rests on what it has read of it.
+    begun_digest: str = ""
+    # A short hash of each file's path, in the order in which the job takes them.
+    queue: bytes = b""
     pages_done: int = 0
     calls: int = 0
     seconds: float = 0.0
@@ -50,7 +55,7 @@ class State(BaseModel):
             hint = "Repeat the first call's arguments exactly, or leave cursor out to start anew."
             raise OcrError("invalid_argument", "This cursor belongs to a call with other arguments.", hint)
         try:
-            state = cls.model_validate_json(call.host.recall(f"{cls.group}-{cursor}") or b"")
+            state = cls.model_validate_json(call.host.recall(key_of(cls.group, cursor)) or b"")
         except ValidationError:
             raise expired("The state behind this cursor is gone.") from None
         call.resumed = True
@@ -62,7 +67,7 @@ class State(BaseModel):
         self.seconds += time.monotonic() - call.started
         self.secret |= call.saw_secret
         on_disk = not (self.secret and self.group == QUOTING)
-        call.host.note(f"{self.group}-{cursor}", self.model_dump_json().encode(), on_disk)
+        call.host.note(key_of(self.group, cursor), self.model_dump_json().encode(), on_disk)
         return cursor
 
     def eta(self, pages_left: float | None) -> float | None:

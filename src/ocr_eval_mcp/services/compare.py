@@ -19,7 +19,7 @@ from ocr_eval_mcp.model import Page
 from ocr_eval_mcp.orders import PageRef
 from ocr_eval_mcp.runtime.call import Call, OutOfTime
 from ocr_eval_mcp.services.command_line import command_line
-from ocr_eval_mcp.services.places import Place, open_document, progress_of
+from ocr_eval_mcp.services.places import Place, begun_document, open_document, progress_of
 from ocr_eval_mcp.services.reader import Reader, Readings
 from ocr_eval_mcp.services.requests import Detail, OcrArguments, Pages
 from ocr_eval_mcp.services.results import (
@@ -70,6 +70,7 @@ async def compare_engines(call: Call, request: CompareEngines, observer: Observe
     specs, unusable = await asyncio.to_thread(_contestants, reader, request.engines)
     names = [spec.name for spec in specs]
     result = Comparison(engines=[EngineScore(engine=name) for name in names])
+    refused = [EngineScore(engine=name, ok=False, error=problem) for name, problem in unusable.items()]
     try:
         await _go_through(call, request, path, state, reader, specs, observer)
     except OutOfTime:
@@ -78,14 +79,14 @@ async def compare_engines(call: Call, request: CompareEngines, observer: Observe
         final = await asyncio.to_thread(conclude, state, names, reader, request.detail == "summary")
         if request.detail == "summary" or len(state.plan) > 1:
             state.texts = {}
-        room = call.chars - size_of(final) - 1000 * (1 + len(unusable))
-        if sum(map(_cost, state.texts.values())) <= room:
+        room = call.chars - size_of(final) - sum(map(size_of, refused)) - 1000
+        if not any(state.texts.values()) or sum(map(_cost, state.texts.values())) <= room:
             result = final
-        _send_texts(
-            state, result, room if result is final else call.chars - size_of(result) - 3000 - 1000 * len(unusable)
-        )
+        else:
+            room = call.chars - size_of(result) - sum(map(size_of, refused)) - 3000
+        _send_texts(state, result, room)
     is_final = result.recommendation is not None
-    result.engines += [EngineScore(engine=name, ok=False, error=problem) for name, problem in unusable.items()]
+    result.engines += refused
     cursor = None if is_final else state.suspend(call, request)
     left = len(state.plan) - state.pages_done
     progress = progress_of(state, cursor, len(state.plan) or None, left, command_line("compare", request, path))
@@ -108,6 +109,7 @@ async def _go_through(
         plan, state.collection_pages = await call.in_time(chosen)
         state.plan = [(os.fsencode(entry.path), number) for entry, number in plan]
     call.single_page = len(state.plan) == 1
+    await call.in_time(begun_document(call, state, request.password))
 
     async def places() -> AsyncIterator[Place]:
         for name, number in state.plan[state.pages_done :]:
@@ -131,6 +133,11 @@ async def _go_through(
                 if observer and outcome[1]:
                     observer(place.ref, outcome[1])
             state.pages_done += 1
+            state.path, state.begun_digest = os.fsencode(place.entry.path), ""
+            # A single page's texts may take further calls to send.
+            has_more = len(state.plan) == 1 or any(name == state.path for name, _ in state.plan[state.pages_done :])
+            if has_more and isinstance(place.document, PageRef):
+                state.begun_digest = place.document.digest
             await call.report(state.pages_done, len(state.plan))
 
 

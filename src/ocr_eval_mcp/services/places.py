@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import hashlib
 import os
 import re
 from bisect import bisect_left
@@ -11,17 +12,18 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ocr_eval_mcp import limits
-from ocr_eval_mcp.errors import OcrError, Problem, problem_of
+from ocr_eval_mcp.errors import OcrError, Problem, clipped, printable, problem_of
 from ocr_eval_mcp.files import Source, digest, signature
-from ocr_eval_mcp.folders import SCAN_SUFFIXES, Entry, natural_order
+from ocr_eval_mcp.folders import SCAN_SUFFIXES, Entry
 from ocr_eval_mcp.guard import Guard
 from ocr_eval_mcp.orders import PageRef
 from ocr_eval_mcp.runtime.call import Call
-from ocr_eval_mcp.runtime.cursor import State
+from ocr_eval_mcp.runtime.cursor import State, expired
 from ocr_eval_mcp.runtime.host import key_of
 from ocr_eval_mcp.services.results import Progress
 
 ONE_PAGE_SUFFIXES = SCAN_SUFFIXES - {".pdf", ".tif", ".tiff"}
+PATH_HASH_BYTES = 8
 _RANGE = re.compile(r"(\d{0,9})\s*([-–]?)\s*(\d{0,9})", re.ASCII)
 
 
@@ -65,6 +67,20 @@ async def reopen(call: Call, path: Path, known_digest: str, password: str) -> Pa
     if ref.digest != known_digest:
         raise OcrError("expired", f"{path} has changed since it was read.", "Start again from the first call.")
     return ref
+
+
+async def begun_document(call: Call, state: State, password: str) -> PageRef | None:
+    """The file that an earlier call stopped in. A job never goes on into other content than it began with."""
+    if not state.begun_digest:
+        return None
+    path = Path(os.fsdecode(state.path))
+    try:
+        ref = await asyncio.to_thread(_first_look, call.guard, path)
+    except (OcrError, OSError):
+        ref = None
+    if ref is None or ref.digest != state.begun_digest:
+        raise expired(f"{path} was changed or removed while it was being read.")
+    return await reopen(call, path, state.begun_digest, password)
 
 
 def page_numbers(pages: str, count: int, clip: bool = False) -> list[int]:
@@ -114,14 +130,28 @@ class Place:
         return replace(self.document, number=self.number)
 
 
+def _path_hash(path: bytes | Path) -> bytes:
+    return hashlib.blake2b(os.fsencode(path), digest_size=PATH_HASH_BYTES).digest()
+
+
 def entries_from(entries: Sequence[Entry], state: State) -> Sequence[Entry]:
-    """The files that a resumed job has yet to finish, whatever was added or removed meanwhile."""
-    if not state.path:
-        return entries
-    here = natural_order(Path(os.fsdecode(state.path)))
-    at = bisect_left(entries, here, key=lambda entry: natural_order(entry.path))
-    is_finished = at < len(entries) and not state.page and os.fsencode(entries[at].path) == state.path
-    return entries[at + is_finished :]
+    """The files that a job has yet to finish: the one that it stopped in, then the rest, with any added meanwhile.
+
+    The state remembers this order, so that its `path` tells the next call which files are done.
+    """
+    queue = [state.queue[at : at + PATH_HASH_BYTES] for at in range(0, len(state.queue), PATH_HASH_BYTES)]
+    here = _path_hash(state.path)
+    done = queue[: queue.index(here) + (state.page == 0)] if state.path else []
+    waiting = {_path_hash(entry.path): entry for entry in entries}
+    if state.path and state.page and here not in waiting:
+        path = Path(os.fsdecode(state.path))
+        gone = Problem("file_not_found", f"{printable(str(path))} has gone.", "Check the path; it may have been moved.")
+        waiting[here] = Entry(path, path.parent, gone)
+    for name in done:
+        waiting.pop(name, None)
+    order = sorted(waiting, key=lambda name: name != here)
+    state.queue = b"".join([*done, *order])
+    return [waiting[name] for name in order]
 
 
 class Itinerary:
@@ -136,7 +166,8 @@ class Itinerary:
         self._call, self._state, self._pages, self._password, self._alone = call, state, pages, password, alone
         self._entries = entries_from(entries, state)
         self._start = (state.path, state.page)
-        self._file_count = len(entries)
+        # Those that are done, even if they have gone since, and those to come.
+        self.file_count = len(state.queue) // PATH_HASH_BYTES
         long = [at for at, entry in enumerate(self._entries) if entry.path.suffix.lower() not in ONE_PAGE_SUFFIXES]
         self._sure_files = len(self._entries) - 1 - long[-1] if long else len(self._entries)
         # Pages left in the current file, and files after it.
@@ -144,12 +175,17 @@ class Itinerary:
         self.page_count: int | None = None
 
     async def __aiter__(self) -> AsyncIterator[Place]:
+        if begun := await begun_document(self._call, self._state, self._password):
+            self.page_count = begun.page_count
         for at, entry in enumerate(self._entries):
             files_after = len(self._entries) - at - 1
             try:
                 if entry.problem:
                     raise OcrError.of(entry.problem)
-                document = await open_document(self._call, entry.path, self._password)
+                if begun and begun.source.path == entry.path:
+                    document = begun
+                else:
+                    document = await open_document(self._call, entry.path, self._password)
                 numbers = page_numbers(self._pages, document.page_count, clip=not self._alone)
             except (OcrError, OSError) as error:
                 if self._alone:
@@ -157,7 +193,7 @@ class Itinerary:
                 yield Place(entry, problem_of(error), files_after=files_after)
                 continue
             self.page_count = document.page_count
-            self._call.single_page = self._file_count == len(numbers) == 1
+            self._call.single_page = self.file_count == len(numbers) == 1
             if os.fsencode(entry.path) == self._start[0]:
                 numbers = numbers[bisect_left(numbers, self._start[1]) :]
             if not at:
@@ -166,13 +202,20 @@ class Itinerary:
                 yield Place(entry, document, number, len(numbers) - done, files_after)
 
     def stop_at(self, place: Place, offset: int = 0) -> None:
-        self._state.path, self._state.page, self._state.offset = os.fsencode(place.entry.path), place.number, offset
+        state, path = self._state, os.fsencode(place.entry.path)
+        if offset:
+            state.begun_digest = place.ref.digest
+        elif path != state.path:
+            state.begun_digest = ""
+        state.path, state.page, state.offset = path, place.number, offset
         self._left = (place.pages_after + 1, place.files_after)
 
     async def passed(self, place: Place) -> None:
         """Page 0 stands for the end of a file."""
         self.stop_at(place)
         self._state.page = place.number + 1 if place.pages_after else 0
+        # A job of one file may still have results to send after its last page.
+        self._state.begun_digest = place.ref.digest if place.pages_after or self._alone else ""
         self._state.pages_done += 1
         self._left = (place.pages_after, place.files_after)
         await self._call.report(self._state.pages_done, self._total())
@@ -182,7 +225,7 @@ class Itinerary:
 
     def progress(self, cursor: str | None, command: str) -> Progress:
         state = self._state
-        per_file = max(1.0, (state.pages_done + self._left[0]) / max(1, self._file_count - self._left[1]))
+        per_file = max(1.0, (state.pages_done + self._left[0]) / max(1, self.file_count - self._left[1]))
         return progress_of(state, cursor, self._total(), self._left[0] + self._left[1] * per_file, command)
 
 
@@ -192,7 +235,8 @@ def progress_of(state: State, cursor: str | None, total: int | None, left: float
     hint = None
     if state.needs_many_calls(left):
         hint = (
-            f"This job needs over ten calls. The command line does it in one go: ocr-eval-mcp {command[:1500]} ; "
+            "This job needs over ten calls. The command line does it in one go: "
+            f"ocr-eval-mcp {clipped(command, 1500)} ; "
             "or set OCR_MCP_TOOLSETS=export, whose export_ocr writes the text to files instead of returning it."
         )
     return Progress(

@@ -16,7 +16,7 @@ from ocr_eval_mcp.folders import Entry, list_files
 from ocr_eval_mcp.formats.transcript import gap_marker, page_marker
 from ocr_eval_mcp.model import Page
 from ocr_eval_mcp.runtime.call import Call, OutOfTime
-from ocr_eval_mcp.runtime.cursor import State, expired
+from ocr_eval_mcp.runtime.cursor import State
 from ocr_eval_mcp.services.command_line import command_line, operands
 from ocr_eval_mcp.services.places import Itinerary, Place
 from ocr_eval_mcp.services.portions import Portions
@@ -104,8 +104,6 @@ class BatchResult(Progress):
 class ReadState(State):
     summary: Summary = Summary()
     match_count: int = 0
-    # Of the file whose page is half sent.
-    digest: str = ""
 
     def count(self, place: Place, result: PageResult) -> None:
         summary = self.summary
@@ -171,8 +169,6 @@ class Stream:
         if isinstance(reading, Problem):
             portions, result = None, PageResult(page=place.number, engine=self.request.engine, ok=False, error=reading)
         else:
-            if start and self.state.digest != place.ref.digest:
-                raise expired("The file changed while its page was being sent.")
             lines, match_count = matching_lines(reading.lines, self.find) if self.find else (list(reading.lines), 0)
             portions = Portions(
                 place.number, reading, lines if self.request.detail != "summary" else [], self.request.detail
@@ -188,7 +184,6 @@ class Stream:
                 stop = portions.largest(start, lambda part: self._cost(place, part) <= self._room)
                 self.results.append((place, portions.result(start, stop)))
                 self.itinerary.stop_at(place, stop)
-                self.state.digest = place.ref.digest
                 return False
         if is_listed:
             self.results.append((place, result))
@@ -262,7 +257,7 @@ async def batch_ocr(call: Call, request: BatchOcr) -> BatchResult:
     cursor = await stream.fill()
     return BatchResult(
         **dict(stream.progress(cursor, *operands(call, request.paths))),
-        count=len(listing.entries),
+        count=stream.itinerary.file_count,
         results=[FilePage(**dict(page), path=str(place.entry.path)) for place, page in stream.results],
         skipped=listing.skipped,
         summary=stream.state.summary,
