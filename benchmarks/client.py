@@ -37,7 +37,7 @@ def free_port():
 
 
 @contextmanager
-def http_server(*arguments, **settings):
+def http_server(*arguments, log=subprocess.DEVNULL, **settings):
     """Serves on loopback, and gives the port."""
     port = free_port()
 
@@ -46,7 +46,7 @@ def http_server(*arguments, **settings):
             return not probe.connect_ex(("127.0.0.1", port))
 
     command = [*COMMAND, "serve", "--http", "--port", str(port), *arguments]
-    with subprocess.Popen(command, env=environment(**settings), stderr=subprocess.DEVNULL) as process:
+    with subprocess.Popen(command, env=environment(**settings), stderr=log) as process:
         try:
             wait_until(is_up)
             yield port

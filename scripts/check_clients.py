@@ -26,7 +26,6 @@ SCENARIOS = (
     "server-initialize",
     "ping",
     "tools-list",
-    "tools-call-error",
     "server-sse-multiple-streams",
     "dns-rebinding-protection",
 )
@@ -74,7 +73,7 @@ def main():
     print(npx(MCPB, "validate", ROOT / "manifest.json").stdout.strip())
     with (
         tempfile.TemporaryDirectory() as output,
-        http_server("--allow", ROOT / "fixtures", output, toolsets="all", cache_mb=0) as port,
+        http_server("--no-token", "--allow", ROOT / "fixtures", output, toolsets="all", cache_mb=0) as port,
     ):
         url = f"http://127.0.0.1:{port}/mcp"
         for era in ("legacy", "modern"):

@@ -13,6 +13,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ocr_eval_mcp import __version__
+from ocr_eval_mcp.cli.parser import Parser
 from ocr_eval_mcp.errors import OcrError, error_json, problem_of
 from ocr_eval_mcp.settings import Settings, load_settings
 
@@ -48,21 +49,22 @@ def _add_shared(parser: argparse.ArgumentParser, serves: bool) -> None:
         )
 
 
-def _parse(arguments: Sequence[str]) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(
+def parse_command_line(arguments: Sequence[str]) -> argparse.Namespace:
+    parser = Parser(
         prog="ocr-eval-mcp",
         description="OCR that says how far to trust its text. With no command, it serves MCP on stdio.",
     )
     parser.add_argument("--version", action="version", version=__version__)
     _add_shared(parser, serves=True)
     commands = parser.add_subparsers(metavar="COMMAND")
-    serve = commands.add_parser("serve", help="serve MCP on stdio or HTTP")
+    serve = commands.add_parser("serve", given=parser.given, help="serve MCP on stdio or HTTP")
     _add_shared(serve, serves=True)
     serve.add_argument("--http", action="store_true", help="serve streamable HTTP at /mcp")
-    serve.add_argument("--host", default="127.0.0.1", help="any but loopback needs OCR_MCP_HTTP_TOKEN and --allow")
+    serve.add_argument("--host", default="127.0.0.1", help="any but loopback needs --allow")
     serve.add_argument("--port", type=int, default=8000)
+    serve.add_argument("--no-token", action="store_true", help="let every local user in; on loopback only")
     for name, (target, summary) in COMMANDS.items():
-        sub = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        sub = commands.add_parser(name, given=parser.given, help=summary, description=summary, allow_abbrev=False)
         if name in arguments:
             command = pkgutil.resolve_name(f"ocr_eval_mcp.cli.{target}")
             command.declare(sub)
@@ -76,7 +78,7 @@ def _serve(options: argparse.Namespace, settings: Settings) -> int:
     if getattr(options, "http", False):
         from ocr_eval_mcp.server.http import serve_http
 
-        serve_http(settings, options.host, options.port)
+        serve_http(settings, options.host, options.port, options.no_token)
     else:
         from ocr_eval_mcp.server.app import serve_stdio
 
@@ -102,7 +104,7 @@ def run() -> None:
         if isinstance(stream, io.TextIOWrapper):
             # Windows would write a pipe in a code page that lacks most letters.
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    options = _parse(sys.argv[1:])
+    options = parse_command_line(sys.argv[1:])
     try:
         status = _run(options)
         sys.stdout.flush()

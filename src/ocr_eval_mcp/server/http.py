@@ -1,10 +1,11 @@
-"""Streamable HTTP: on loopback by default, and elsewhere only behind a token and an allow-list."""
+"""Streamable HTTP: behind a token, on loopback by default, and elsewhere only with an allow-list."""
 
 from __future__ import annotations
 
 import hmac
 import ipaddress
 import socket
+import sys
 
 import psutil
 import uvicorn
@@ -15,9 +16,9 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from ocr_eval_mcp.errors import OcrError
 from ocr_eval_mcp.server.app import build_server
+from ocr_eval_mcp.server.token import SHORTEST_TOKEN, lasting_token, token_file
 from ocr_eval_mcp.settings import Settings
 
-SHORTEST_TOKEN = 16
 LARGEST_REQUEST = 64 << 20
 
 
@@ -51,14 +52,30 @@ def _behind_token(app: ASGIApp, token: str) -> ASGIApp:
     return guarded
 
 
-def serve_http(settings: Settings, host: str, port: int) -> None:
+def _token(settings: Settings, host: str, no_token: bool) -> str:
+    """What clients must send; empty if they need not."""
     token = settings.http_token.get_secret_value()
-    if not _is_loopback(host) and (len(token) < SHORTEST_TOKEN or not settings.allowed_dirs):
-        hint = (
-            f"Set OCR_MCP_HTTP_TOKEN to a secret of at least {SHORTEST_TOKEN} characters, "
-            f"and OCR_MCP_ALLOWED_DIRS (or --allow)."
-        )
-        raise OcrError("invalid_argument", f"Serving on {host} needs a bearer token and an explicit allow-list.", hint)
+    if no_token and token:
+        raise OcrError("invalid_argument", "OCR_MCP_HTTP_TOKEN is set, and --no-token given.", "Drop one of them.")
+    if not _is_loopback(host):
+        if no_token:
+            raise OcrError("invalid_argument", f"Serving on {host} needs a bearer token.", "Drop --no-token.")
+        if 0 < len(token) < SHORTEST_TOKEN:
+            hint = f"Give OCR_MCP_HTTP_TOKEN at least {SHORTEST_TOKEN} characters, or unset it to have one made."
+            raise OcrError("invalid_argument", f"The bearer token is too short for serving on {host}.", hint)
+        if not settings.allowed_dirs:
+            hint = "Set OCR_MCP_ALLOWED_DIRS, or give --allow."
+            raise OcrError("invalid_argument", f"Serving on {host} needs an explicit allow-list.", hint)
+    if token or no_token:
+        return token
+    token = lasting_token()
+    print(f"Clients must send this header (the token is kept in {token_file()}):", file=sys.stderr)
+    print(f"Authorization: Bearer {token}", file=sys.stderr, flush=True)
+    return token
+
+
+def serve_http(settings: Settings, host: str, port: int, no_token: bool) -> None:
+    token = _token(settings, host, no_token)
     hosts = _host_names(host, settings)
     origins = [f"{scheme}://{name}" for name in hosts for scheme in ("http", "https")]
     app: ASGIApp = build_server(settings, "http").streamable_http_app(
