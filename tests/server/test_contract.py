@@ -28,7 +28,6 @@ def test_six_tools_are_listed_by_default_and_no_engine_loads_for_that(start_serv
     assert list(server.tools()) == SIX
     assert "next_cursor" in server.greeting["instructions"]
     assert psutil.Process(server.process.pid).children() == []
-    assert "OCR_MCP_TOOLSETS" in server.error("export_ocr").hint
 
 
 def test_the_server_imports_no_heavy_library():

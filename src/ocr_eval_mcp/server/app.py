@@ -14,14 +14,16 @@ from typing import Any
 import mcp_types as types
 from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
+from mcp.shared.exceptions import MCPError
 from pydantic import BaseModel
 
 from ocr_eval_mcp import __version__
-from ocr_eval_mcp.errors import OcrError, error_json, problem_of
+from ocr_eval_mcp.errors import clipped, error_json, problem_of
 from ocr_eval_mcp.guard import Guard, default_roots
 from ocr_eval_mcp.runtime.call import Call
 from ocr_eval_mcp.runtime.host import Host
-from ocr_eval_mcp.server.tools import INSTRUCTIONS, Tool, tools_for
+from ocr_eval_mcp.server.arguments import as_meant
+from ocr_eval_mcp.server.tools import INSTRUCTIONS, OPT_IN, Tool, tools_for
 from ocr_eval_mcp.services.pictures import Illustrated
 from ocr_eval_mcp.services.schema import input_schema, output_schema, parse_arguments
 from ocr_eval_mcp.settings import Settings
@@ -73,13 +75,13 @@ def build_server(settings: Settings, transport: str) -> Server[Host]:
     async def call_tool(
         context: ServerRequestContext[Host], params: types.CallToolRequestParams
     ) -> types.CallToolResult:
+        tool = tools.get(params.name)
+        if tool is None:
+            message = f"There is no tool named '{clipped(params.name, 100)}'. The tools are {', '.join(tools)}."
+            raise MCPError(types.INVALID_PARAMS, f"{message} {OPT_IN}")
         started, outcome = time.monotonic(), "cancelled"
         try:
-            tool = tools.get(params.name)
-            if tool is None:
-                hint = f"The tools are {', '.join(tools)}. OCR_MCP_TOOLSETS adds export, edit, routines or optical."
-                raise OcrError("invalid_argument", f"There is no tool named '{params.name}'.", hint)
-            request = parse_arguments(tool.request, params.arguments or {})
+            request = parse_arguments(tool.request, as_meant(params.arguments or {}, describe(tool).input_schema))
             with Call(context.lifespan_context, guard, progress=context.session.report_progress) as call:
                 answer = _answer(await tool.service(call, request))
             outcome = "ok"
@@ -90,7 +92,7 @@ def build_server(settings: Settings, transport: str) -> Server[Host]:
             text = error_json(problem)
             return types.CallToolResult(content=[types.TextContent(text=text)], is_error=True)
         finally:
-            log.info("%.40s: %s in %.2f s", params.name, outcome, time.monotonic() - started)
+            log.info("%s: %s in %.2f s", params.name, outcome, time.monotonic() - started)
 
     return Server(
         "ocr-eval-mcp",
