@@ -11,7 +11,7 @@ from ocr_eval_mcp.languages import LANGUAGES
 
 LEAST_LETTERS = 12
 _LETTERS = re.compile(r"[^\W\d_]+")
-_LIST_NAMES = {"no": "nb", "hr": "sh", "bs": "sh", "tl": "fil"}
+_LIST_NAMES = {"no": "nb", "hr": "sh", "bs": "sh", "sr": "sh", "tl": "fil"}
 
 
 @cache
@@ -42,10 +42,14 @@ def _word_list(language: str) -> dict[str, float]:
 
 class Lexicon:
     def __init__(self, languages: Sequence[str]) -> None:
-        self._lists = [_word_list(language) for language in languages]
+        from wordfreq.preprocess import preprocess_text
+
+        # A list's words are in this form: Turkish keeps its dotless i, Arabic loses its vowels, Serbian is in Latin.
+        self._listed_form = preprocess_text
+        self._lists = {language: words for language in languages if (words := _word_list(language))}
         self.has_side_carons = bool(languages) and languages[0] in ("cs", "sk")
 
     def zipf(self, word: str) -> float:
         """The power of ten of the word's uses in a billion words: 3 to 8 if it is listed, else 0."""
-        folded = word.casefold()
-        return max((words.get(folded, 0.0) for words in self._lists), default=0.0)
+        found = (words.get(self._listed_form(word, language), 0.0) for language, words in self._lists.items())
+        return max(found, default=0.0)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import secrets
 import time
 from collections.abc import Sequence
@@ -17,16 +16,12 @@ from pydantic import Field
 from ocr_eval_mcp.engines import process
 from ocr_eval_mcp.engines.command import POLL_SECONDS, CommandEngine, lines_of
 from ocr_eval_mcp.engines.protocol import Adapter, Canvas, Probe
+from ocr_eval_mcp.engines.windows import in_program_files
 from ocr_eval_mcp.languages import LANGUAGES
 from ocr_eval_mcp.model import Line
 
-USUAL_PLACES = (
-    "FineReaderOCR",
-    "FineCmd",
-    "abbyyocr11",
-    r"%ProgramFiles%\ABBYY\FineReader 16\FineReaderOCR.exe",
-    r"%ProgramFiles(x86)%\ABBYY\FineReader 15\FineCmd.exe",
-)
+ON_PATH = ("FineReaderOCR", "FineCmd", "abbyyocr11")
+ON_WINDOWS = ("ABBYY FineReader 16/FineReaderOCR.exe", "ABBYY FineReader 15/FineCmd.exe")
 NAMES = {code: language.finereader for code, language in LANGUAGES.items() if language.finereader}
 INSTALL_HINT = "FineReader is sold by ABBYY. If you own it, set OCR_MCP_FINEREADER to its command-line program."
 
@@ -37,8 +32,8 @@ class FineReader(Adapter):
     timeout_s: float = Field(default=240, gt=0)
 
     def _engine(self) -> CommandEngine:
-        found = process.find_program([self.program] if self.program else map(os.path.expandvars, USUAL_PLACES))
-        program = str(found or self.program or USUAL_PLACES[0])
+        found = process.find_program([self.program] if self.program else [*ON_PATH, *in_program_files(*ON_WINDOWS)])
+        program = str(found or self.program or ON_PATH[0])
         name = Path(program).name.lower()
         is_desktop = not name.startswith("abbyyocr")
         if is_desktop:

@@ -14,6 +14,7 @@ from pydantic import Field
 
 from ocr_eval_mcp.engines import process
 from ocr_eval_mcp.engines.protocol import Adapter, Canvas, Probe, stamp
+from ocr_eval_mcp.engines.windows import in_program_files
 from ocr_eval_mcp.errors import OcrError
 from ocr_eval_mcp.languages import LANGUAGES
 from ocr_eval_mcp.model import Line
@@ -26,8 +27,6 @@ USUAL_PLACES = (
     "/opt/homebrew/bin/tesseract",
     "/usr/local/bin/tesseract",
     "/opt/local/bin/tesseract",
-    r"%ProgramFiles%\Tesseract-OCR\tesseract.exe",
-    r"%ProgramFiles(x86)%\Tesseract-OCR\tesseract.exe",
     r"%LOCALAPPDATA%\Programs\Tesseract-OCR\tesseract.exe",
 )
 PROBE_SECONDS = 10
@@ -57,7 +56,8 @@ class Tesseract(Adapter):
     timeout_s: float = Field(default=240, gt=0)
 
     def command(self) -> tuple[str, ...]:
-        found = process.find_program([self.program] if self.program else map(os.path.expandvars, USUAL_PLACES))
+        usual = [*map(os.path.expandvars, USUAL_PLACES), *in_program_files("Tesseract-OCR/tesseract.exe")]
+        found = process.find_program([self.program] if self.program else usual)
         if found is None:
             hint = f"Install it ({install_command()}), or set OCR_MCP_TESSERACT to its path."
             raise OcrError("engine_not_available", "Tesseract was not found.", hint)
