@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from ocr_eval_mcp import __version__
-from ocr_eval_mcp.model import Box, Line, Page, enclosing
+from ocr_eval_mcp.formats.markup import implies_space
+from ocr_eval_mcp.model import Box, Line, Page, Word, enclosing, mean_confidence, spell
 
 ALTO = "http://www.loc.gov/standards/alto/ns-v4#"
 XHTML = "http://www.w3.org/1999/xhtml"
@@ -31,6 +32,20 @@ def _paragraphs(page: Page) -> list[list[Line]]:
             paragraphs.append([])
         paragraphs[-1].append(line)
     return paragraphs
+
+
+def _words(line: Line) -> list[Word]:
+    """With the pieces of a word as one, where a reader would take two elements for two words."""
+    groups: list[list[Word]] = []
+    for word in line.words:
+        if groups and word.joined and implies_space(groups[-1][-1].text, word.text):
+            groups[-1].append(word)
+        else:
+            groups.append([word])
+    return [
+        Word(spell(group), enclosing(word.box for word in group), mean_confidence(group), group[0].joined)
+        for group in groups
+    ]
 
 
 def hocr(name: str, pages: Numbered) -> bytes:
@@ -57,7 +72,7 @@ def hocr(name: str, pages: Numbered) -> bytes:
             for line in lines:
                 row = _add(paragraph, "span", None, marked("ocr_line", page, line.box))
                 row.tail = "\n"
-                for word in line.words:
+                for word in _words(line):
                     if len(row) and not word.joined:
                         row[-1].tail = " "
                     sure = [] if word.confidence is None else [f"x_wconf {round(100 * word.confidence)}"]
@@ -94,7 +109,7 @@ def alto(name: str, pages: Numbered) -> bytes:
             block = _add(space, "TextBlock", None, {"ID": f"block_{number}_{at}"} | where)
             for line in lines:
                 row = _add(block, "TextLine", None, _position(page, line.box))
-                for word in line.words:
+                for word in _words(line):
                     if len(row) and not word.joined:
                         _add(row, "SP")
                     sure = {} if word.confidence is None else {"WC": f"{word.confidence:.4f}"}
