@@ -59,6 +59,40 @@ def test_the_three_normalisations():
     ]
 
 
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("1234.50", "123.450"),
+        ("-5.00", "5.00"),
+        ("−$5", "$5"),
+        ("- 5.00", "5.00"),
+        ("5.00-\nTotal", "5.00\nTotal"),
+        ("(5.00)", "5.00"),
+        ("温度-5", "温度5"),
+        (".5", "5"),
+        ("5%", "5"),
+        ("1/12/26", "11/2/26"),
+        ("10-\n20", "1020"),
+    ],
+)
+def test_lenient_keeps_numbers_apart(one, other):
+    assert normalise(one, "lenient") != normalise(other, "lenient")
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("Total: −5.00.", "total -5.00"),
+        ("10–\n20", "10-20"),
+        ("COVID-19, a 3-\nfold rise (1990)", "covid19 a 3fold rise 1990"),
+        ("- 5 hens", "5 hens"),
+        ("1，200。", "1,200"),
+    ],
+)
+def test_lenient_still_drops_the_punctuation_around_numbers(one, other):
+    assert normalise(one, "lenient") == normalise(other, "lenient")
+
+
 def test_counts_add_up_and_equal_jiwers():
     chance = random.Random(1)
     for _ in range(300):

@@ -1,11 +1,12 @@
+import json
 import shutil
 import unicodedata
 from pathlib import Path
 
 import pytest
 
-from fixtures.drawing import PROSE
-from tests.formats.test_transcript import ALTO
+from fixtures.drawing import PROSE, new_pdf, scan, write_lines
+from tests.formats.test_transcript import ALTO, PAGE
 from tests.support import FIXTURES, needs_tesseract, numbered_pages, truth, word_box, write_profile
 
 FRENCH = "Le garçon a reçu un très bon café.\nÇa coûte cinq € à l’hôtel."
@@ -125,6 +126,29 @@ def test_paged_truth_is_cut_to_the_pages_and_unpaged_truth_warns(server):
     )
 
 
+def test_a_selected_page_that_a_reading_lacks_counts_against_it(server):
+    job = {"ground_truth_text": "one\ftwo\fthree", "ocr_text": "--- page 2 ---\ntwo"}
+    deletions = [server.call("evaluate_accuracy", **job, pages=pages)["deletions"] for pages in ("2", "2-", "all")]
+    assert deletions == [0, 1, 2]
+
+
+def test_an_error_keeps_its_box_after_signs_that_lenient_keeps(server, tmp_path):
+    page, lines = new_pdf(200, 190)[0], [*["Paid - 5.00"] * 8, "by the clerk"]
+    write_lines(page, 20, 30, lines)
+    scan(page).save(path := tmp_path / "a.png")
+    seen = server.call("ocr_image", path=path, detail="words")
+    job = {"ocr_path": path, "ground_truth_text": seen["text"].replace("by", "to"), "normalize": "lenient"}
+    assert [each["bbox"] for each in server.call("evaluate_accuracy", **job)["errors"]] == [word_box(seen, "by")]
+
+
+@pytest.mark.parametrize("side", ["ground_truth_text", "ocr_text"])
+def test_a_page_region_that_differs_from_its_lines_is_scored_and_named(server, side):
+    corrected = PAGE.replace("tim-</pc:Unicode></pc:TextEquiv></pc:TextR", "tin-</pc:Unicode></pc:TextEquiv></pc:TextR")
+    result = server.call("evaluate_accuracy", **{"ground_truth_text": PAGE, "ocr_text": PAGE, side: corrected})
+    assert result["substitutions"] == 1
+    assert f"In {side}, the text of 1 region" in result["warnings"][0]
+
+
 def test_a_book_is_scored_in_a_worker(server, tmp_path):
     book = " ".join(f"{number} {PROSE[number % 20]}" for number in range(9000))
     (tmp_path / "book.txt").write_text(book)
@@ -207,7 +231,7 @@ def test_all_gives_a_leaderboard_without_the_stock_profiles(server, tmp_path):
 
 
 def test_a_steady_lead_is_significant(start_server, engines_dir, tmp_path):
-    write_profile(engines_dir, "good")
+    write_profile(engines_dir, "good", "key", "sk-hush")
     write_profile(engines_dir, "poor", "say", "pxge")
     for path in list(numbered_pages(tmp_path / "in", 8).iterdir()):
         path.with_suffix(".txt").write_text(path.stem.replace("page", "page "))
@@ -215,3 +239,5 @@ def test_a_steady_lead_is_significant(start_server, engines_dir, tmp_path):
         "evaluate_accuracy", ocr_path=tmp_path / "in", ground_truth_path=tmp_path / "in", engine="poor, good"
     )
     assert ([row["engine"] for row in result["leaderboard"]], result["lead"]["significant"]) == (["good", "poor"], True)
+    assert "sk-hush" not in json.dumps(result)
+    assert set(result["leaderboard"][0]["settings"]) == {"lang", "dpi", "preprocess", "ocr-eval-mcp"}

@@ -22,7 +22,7 @@ CSV_COLUMNS = ("path", "ground_truth_path", "cer", "wer", "bag_of_words_error", 
 
 def _declare_report(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--report", metavar="FILE", help="write a self-contained HTML report")
-    parser.add_argument("--overwrite", action="store_true", help="replace output files that exist")
+    parser.add_argument("--overwrite", action="store_true", help="replace an earlier report or table")
 
 
 def _declare_compare(parser: argparse.ArgumentParser) -> None:
@@ -77,7 +77,12 @@ def _declare_evaluate(parser: argparse.ArgumentParser) -> None:
     add_options(parser, EvaluateAccuracy)
     _declare_report(parser)
     parser.add_argument("--csv", metavar="FILE", help="write a row for each file and engine")
-    parser.add_argument("--max-cer", type=float, metavar="RATE", help="exit with status 1 above this CER, such as 0.02")
+    parser.add_argument(
+        "--max-cer",
+        type=float,
+        metavar="RATE",
+        help="exit with status 1 above this CER, such as 0.02, or if a transcript has no reading",
+    )
 
 
 async def _evaluate(call: Call, options: argparse.Namespace) -> tuple[Evaluation, bool]:
@@ -92,6 +97,8 @@ async def _evaluate(call: Call, options: argparse.Namespace) -> tuple[Evaluation
     request = request_from(options, EvaluateAccuracy, **{name: path for name, path in paths.items() if path})
     sources, report = (request.ocr_path, request.ground_truth_path), EvaluationReport()
     page, sheet = (given and Output(call, given, options.overwrite, sources) for given in (options.report, options.csv))
+    if page and sheet and page.path == sheet.path:
+        raise OcrError("invalid_argument", "--report and --csv name the same file.", "Give each its own.")
     result = await evaluate_accuracy(call, request, report.add if page or sheet else None)
     unusable = [file for file in result.files or () if file.cer is None and file.error]
     if page:
@@ -99,17 +106,23 @@ async def _evaluate(call: Call, options: argparse.Namespace) -> tuple[Evaluation
     if sheet:
         scores = [*((each.engine, each.score) for each in report.entries), *(("", file) for file in unusable)]
         sheet.write(csv_bytes(("engine", *CSV_COLUMNS, "error"), _csv_rows(scores)))
+    faults = [] if options.max_cer is None else list(_gate_faults(result, options.max_cer))
+    for fault in faults:
+        note(fault)
+    return result, not (faults or result.failure_count or unusable)
+
+
+def _gate_faults(result: Evaluation, max_cer: float) -> Iterator[str]:
     counts = result.char_counts
+    assert counts
     # From the counts, since the rate is rounded.
-    is_over = (
-        options.max_cer is not None
-        and counts
-        and counts.substitutions + counts.deletions + counts.insertions
-        > options.max_cer * counts.reference_length + 1e-9
-    )
-    if is_over:
-        note(f"The CER, {percent(result.cer)}, is over --max-cer.")
-    return result, not (is_over or result.failure_count or unusable)
+    if counts.substitutions + counts.deletions + counts.insertions > max_cer * counts.reference_length + 1e-9:
+        yield f"The CER, {percent(result.cer)}, is over --max-cer."
+    if result.unscored_truth_count:
+        yield (
+            f"--max-cer fails, since {result.unscored_truth_count} transcript(s) have no single reading. "
+            "Give each unpaired transcript its reading, or move it out of the folder."
+        )
 
 
 def _csv_rows(scores: list[tuple[str, FileScore]]) -> Iterator[list[object]]:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-import re
 import unicodedata
 from typing import Literal
+
+import regex
 
 from ocr_eval_mcp.analysis.words import LINE_END_HYPHEN, TYPOGRAPHY
 
@@ -12,11 +13,31 @@ Mode = Literal["standard", "strict", "lenient"]
 _LIGATURES = str.maketrans(
     {"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl", "ﬅ": "st", "ﬆ": "st", "ĳ": "ij", "œ": "oe", "æ": "ae"}
 )
-_NOT_WORD = re.compile(r"[^\w\s]|_")
+# A hyphen at a line's end that is a number's own: in a range, or as the minus after an amount.
+_BROKEN_RANGE = regex.compile(r"(?<=\d-)[^\S\n]*+\n\s*+(?=\d)")
+_TRAILING_MINUS = regex.compile(r"(?<=\d[.,]\d\d)-(?!\w)")
+_PUNCTUATION = regex.compile(
+    r"""
+    (?P<of_number>
+        (?<=\d) \p{P}++ (?=\d)                        # 1,234.50  12/03  10-20
+      | (?<![\p{Cased}\d-]) - \p{Sc}? \.? (?=\d)      # -5  -$5  -.5
+      | - (?=[ ]? \p{Sc}? [ ]? \d++ [.,] \d)          # - 5.00
+      | (?<![\w\p{P}]) \. (?=\d)                      # .5
+      | \( \p{Sc}? \d++ (?:[.,]\d++)++ \)             # (5.00)
+      | [%‰]
+    ) | \p{P}
+    """,
+    regex.VERBOSE,
+)
 
 
-def _unless_punctuation(match: re.Match[str]) -> str:
-    return "" if unicodedata.category(match[0]).startswith("P") else match[0]
+def _without_punctuation(text: str) -> str:
+    """Marks that give a number its value stay."""
+    # The minus sign proper is neither a hyphen nor punctuation to the later steps.
+    text = _BROKEN_RANGE.sub("", _TRAILING_MINUS.sub("−", text))
+    text = LINE_END_HYPHEN.sub("", text)
+    text = _PUNCTUATION.sub(lambda match: unicodedata.normalize("NFKC", match["of_number"] or ""), text)
+    return text.replace("−", "-")
 
 
 def normalise(text: str, mode: Mode) -> str:
@@ -24,6 +45,6 @@ def normalise(text: str, mode: Mode) -> str:
     if mode == "strict":
         return text
     if mode == "lenient":
-        text = LINE_END_HYPHEN.sub("", text.casefold().translate(_LIGATURES).translate(TYPOGRAPHY))
-        text = unicodedata.normalize("NFC", _NOT_WORD.sub(_unless_punctuation, text))
+        text = _without_punctuation(text.casefold().translate(_LIGATURES).translate(TYPOGRAPHY))
+        text = unicodedata.normalize("NFC", text)
     return " ".join(text.split())

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import json
 import math
 import os
 from collections.abc import Callable, Sequence
@@ -60,7 +59,7 @@ class EvaluateAccuracy(OcrArguments):
     normalize: Mode = Field(
         "standard",
         description="standard: NFC, white space collapsed. strict: NFC only. lenient: also folds case, ligatures, "
-        "line-end hyphens and punctuation.",
+        "line-end hyphens and punctuation outside numbers.",
     )
     pages: Pages = "all"
 
@@ -263,6 +262,7 @@ def _add_files(result: Evaluation, best: Tally, unusable: list[FileScore], pairs
     files = [*unusable, *sorted(best.files, key=lambda file: -(math.inf if file.cer is None else file.cer))]
     result.file_count, result.files = len(files), fitting(files, 3.5 * share)
     result.unpaired_count = len(pairs.unpaired)
+    result.unscored_truth_count = len(pairs.unscored)
     result.unpaired, result.ambiguous = (_first_paths(paths, share / 2) for paths in (pairs.unpaired, pairs.ambiguous))
     notes = {
         f"{len(unusable)} transcript(s) could not be used, and their files are not in the rates.": unusable,
@@ -280,8 +280,8 @@ def _first_paths(paths: list[Path], chars: float) -> list[str]:
 
 
 def _provenance(reader: Reader, engine: str) -> tuple[str, dict[str, str]]:
+    """Without the profile's options: any of them may hold a key."""
     specs, options = reader.specs_for(engine), reader.options
-    own = {name: str(value)[:100] for name, value in json.loads(specs[0].options).items() if value and len(specs) == 1}
     settings = {
         "lang": "+".join(options.languages) or "auto",
         "dpi": str(options.dpi),
@@ -292,4 +292,4 @@ def _provenance(reader: Reader, engine: str) -> tuple[str, dict[str, str]]:
         if len(specs) == 1
         else " + ".join(f"{spec.name} {spec.probe.version}".strip() for spec in specs)
     )
-    return version or "unknown", settings | own | {"ocr-eval-mcp": __version__}
+    return version or "unknown", settings | {"ocr-eval-mcp": __version__}

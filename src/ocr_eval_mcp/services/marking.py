@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
 
 from ocr_eval_mcp.errors import OcrError, Problem
 from ocr_eval_mcp.formats.transcript import Transcript
@@ -19,8 +18,10 @@ from ocr_eval_mcp.services.places import page_numbers
 from ocr_eval_mcp.services.results import Bbox
 from ocr_eval_mcp.services.scoreboard import ErrorEntry, FileScore, bag_rate
 
-# The product of the lengths up to which aligning takes milliseconds, and is not worth a worker.
-QUICK = 20_000**2
+# The length up to which scoring takes milliseconds, and is not worth a worker.
+QUICK = 20_000
+# More than the punctuation that a word keeps in its line but not alone.
+LONGEST_MARKS = 200
 LENGTH_RATIO = 1.5
 
 
@@ -55,22 +56,24 @@ class ReadPage:
         """A text without page breaks is page 0."""
         count = max(reading.pages)
         if count == 1:
-            return [cls(number=0, text=reading.text)]
+            return [cls(number=0, text=reading.text, warnings=reading.warnings)]
         numbers = [number for number in page_numbers(pages, count, clip) if number in reading.pages]
         if not numbers:
             raise OcrError("invalid_argument", f"The reading has none of the pages {pages}.", "Check pages.")
-        return [cls(number=number, text=reading.pages[number]) for number in numbers]
+        return [cls(number=number, text=reading.pages[number], warnings=reading.warnings) for number in numbers]
 
 
 def cut_to_pages(truth: Transcript, numbers: Sequence[int], page_count: int, selected: str) -> str:
-    """Only the pages that were read, if the transcript has page breaks and covers them."""
+    """Only the selected pages, if the transcript has page breaks and covers those that were read."""
     if list(numbers) == [0] and len(truth.pages) > 1:
         # A reading without page breaks is taken to be of the selected pages.
         numbers, page_count = page_numbers(selected, max(truth.pages), clip=True), 0
     is_whole = len(numbers) == page_count or len(numbers) == len(truth.pages)
     if is_whole or len(truth.pages) == 1 or not set(numbers) <= set(truth.pages):
         return truth.text
-    return "\n".join(truth.pages[number] for number in numbers)
+    # A selected page that the reading lacks is an error of the reading.
+    wanted = page_numbers(selected, max(truth.pages), clip=True)
+    return "\n".join(truth.pages[number] for number in wanted if number in truth.pages)
 
 
 async def mark(
@@ -78,7 +81,7 @@ async def mark(
 ) -> tuple[Score, list[ErrorEntry], FileScore]:
     texts = [page.text for page in pages]
     size = sum(map(len, texts))
-    if (len(text) + 1000) * (size + 1000) <= QUICK:
+    if max(len(text), size) <= QUICK:
         result = score(text, texts, mode)
     else:
         result = await call.work(key_of("score", text, texts, mode), "scoring.metrics:score_job", text, texts, mode)
@@ -93,7 +96,7 @@ async def mark(
         reference_chars=result.chars.truth_length,
         reference_words=result.words.truth_length,
         encoding=truth.encoding,
-        warnings=_warnings(result, text, pages) or None,
+        warnings=[*truth.transcript.warnings, *_warnings(result, text, pages)] or None,
         error=problem,
     )
     return result, _located(result.mistakes, path, pages, mode), entry
@@ -115,10 +118,21 @@ def _warnings(result: Score, truth: str, pages: Sequence[ReadPage]) -> list[str]
     return warnings
 
 
+def _word_ends(words: Sequence[str], pages: Sequence[ReadPage], mode: Mode) -> Iterator[int]:
+    """Where each word ends in the normalised reading, counted in characters other than white space."""
+    reading = "".join(normalise("\n".join(page.text for page in pages), mode).split()) if words else ""
+    end = 0
+    for word in words:
+        letters = "".join(normalise(word, mode).split())
+        start = reading.find(letters, end, end + len(letters) + LONGEST_MARKS)
+        end = max(start, end) + len(letters)
+        yield end
+
+
 def _located(mistakes: Sequence[Mistake], path: str, pages: Sequence[ReadPage], mode: Mode) -> list[ErrorEntry]:
     words = [(page.number, text, box) for page in pages for text, box in page.words] if mistakes else []
     words = words[: 2 * mistakes[-1].end + 1] if mistakes else []
-    ends = list(accumulate(len("".join(normalise(text, mode).split())) for _, text, _ in words))
+    ends = list(_word_ends([text for _, text, _ in words], pages, mode))
     entries = []
     for mistake in mistakes:
         # A deleted word has no box of its own, so the next word stands for it.

@@ -100,6 +100,8 @@ class Evaluation(Progress):
     unpaired: list[PathText] | None = optional()
     # Those of the unpaired files that have more than one possible partner.
     ambiguous: list[PathText] | None = optional()
+    # How many of the unpaired files are transcripts.
+    unscored_truth_count: int | None = optional()
     leaderboard: list[Standing] | None = optional()
     lead: Lead | None = optional()
     warnings: list[str] = []

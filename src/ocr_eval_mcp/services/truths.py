@@ -26,6 +26,8 @@ class Pairs:
     readings: list[Entry] = field(default_factory=list)
     unpaired: list[Path] = field(default_factory=list)
     ambiguous: list[Path] = field(default_factory=list)
+    # The transcripts among the unpaired files.
+    unscored: list[Path] = field(default_factory=list)
 
 
 def _is_text(guard: Guard, path: Path) -> bool:
@@ -65,10 +67,10 @@ def pair_files(guard: Guard, reading_path: Path, truth_path: Path) -> Pairs:
         # The folders do not mirror each other, as with images/x.png beside gt/x.txt.
         readings, truths = _match(pairs, readings, truths, lambda entry: _key(entry).rpartition("/")[2])
     pairs.readings.sort(key=lambda entry: natural_order(entry.path))
-    pairs.unpaired = [
-        *pairs.ambiguous,
-        *(entry.path for entry in (*readings, *(truths if reading_path.is_dir() else ()))),
-    ]
+    # A single reading is not meant to answer a whole folder of transcripts.
+    unread = [entry.path for entry in truths] if reading_path.is_dir() else []
+    pairs.unpaired = [*pairs.ambiguous, *(entry.path for entry in readings), *unread]
+    pairs.unscored += unread
     if not pairs.truths:
         clash = (
             f" These are ambiguous: {', '.join(path.name for path in pairs.ambiguous[:6])}." if pairs.ambiguous else ""
@@ -94,6 +96,7 @@ def _match(
             pairs.readings.append(ours[0])
         elif ours and theirs:
             pairs.ambiguous += [entry.path for entry in (*ours, *theirs)]
+            pairs.unscored += [entry.path for entry in theirs]
         else:
             left[0].extend(ours)
             left[1].extend(theirs)
