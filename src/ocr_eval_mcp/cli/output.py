@@ -10,10 +10,17 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from ocr_eval_mcp.errors import Problem
+from ocr_eval_mcp.folders import is_scan
+from ocr_eval_mcp.guard import Guard
 from ocr_eval_mcp.runtime.call import Call
 from ocr_eval_mcp.services.outputs import Writer
 from ocr_eval_mcp.services.results import Failure, PageWarning
+from ocr_eval_mcp.services.truths import TEXT_SUFFIXES
 
+# The comment that tells a picture which a command wrote from a scan.
+PICTURE_MARK = "Drawn by ocr-eval-mcp"
+_OWN_TABLE = re.compile(rb'\xef\xbb\xbf("\w+",)*"path"(,"\w+")+\r\n')
+_OWN_REPORT = re.compile(rb"<!DOCTYPE html>.*<title>OCR (accuracy|engines compared)</title>", re.DOTALL)
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n]")
 
@@ -78,12 +85,29 @@ def csv_bytes(head: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
     return text.getvalue().encode("utf-8-sig")
 
 
+def _is_earlier_output(guard: Guard, path: Path) -> bool:
+    """Whether a command wrote this file, or it is a table, or an empty file that is no blank page's transcript."""
+    with path.open("rb") as file:
+        start = file.read(4096)
+    if not start and path.suffix.lower() not in TEXT_SUFFIXES:
+        return True
+    if _OWN_TABLE.match(start) or _OWN_REPORT.match(start):
+        return True
+    if is_scan(guard, path):
+        return PICTURE_MARK.encode() in start
+    return path.suffix.lower() in (".csv", ".tsv")
+
+
 class Output:
-    """A file that an option names. It is checked before the work, so that a bad path wastes none."""
+    """A file that an option names. It is checked before the work, so that a bad path wastes none.
+
+    What it may replace is told from the file itself, so a scan or a transcript is safe whether or not it is a source.
+    """
 
     def __init__(self, call: Call, given: str, overwrite: bool, sources: Iterable[str] = ()) -> None:
         self.path: Path = call.guard.destination(given)
-        self._writer = Writer(call.guard, [call.guard.locate(source) for source in sources if source], overwrite)
+        paths = [call.guard.locate(source) for source in sources if source]
+        self._writer = Writer(call.guard, paths, overwrite, _is_earlier_output)
         self._writer.check(self.path)
 
     def write(self, data: bytes) -> None:
@@ -92,10 +116,13 @@ class Output:
 
     def write_picture(self, data: bytes) -> None:
         """As a JPEG if the name says so, and otherwise as a PNG."""
-        from PIL import Image
+        from PIL import Image, PngImagePlugin
 
         picture, saved = Image.open(io.BytesIO(data)), io.BytesIO()
-        kind = "JPEG" if self.path.suffix.lower() in (".jpg", ".jpeg") else "PNG"
-        if picture.format != kind:
-            picture.save(saved, kind)
-        self.write(saved.getvalue() or data)
+        if self.path.suffix.lower() in (".jpg", ".jpeg"):
+            picture.save(saved, "JPEG", quality="keep" if picture.format == "JPEG" else 90, comment=PICTURE_MARK)
+        else:
+            notes = PngImagePlugin.PngInfo()
+            notes.add_text("Comment", PICTURE_MARK)
+            picture.save(saved, "PNG", pnginfo=notes, icc_profile=None)
+        self.write(saved.getvalue())

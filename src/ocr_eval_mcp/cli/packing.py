@@ -30,7 +30,7 @@ async def _pack(call: Call, options: argparse.Namespace) -> tuple[Packed, bool]:
         Output(call, f"{options.output_dir}/page-{sheet.page:03}.png", options.overwrite) for sheet in result.pages
     ]
     for output, picture in zip(outputs, result.pictures, strict=True):
-        output.write(picture)
+        output.write_picture(picture)
     return result, not result.failure_count
 
 

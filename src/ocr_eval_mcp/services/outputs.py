@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ocr_eval_mcp.errors import OcrError
 from ocr_eval_mcp.files import require_absent, write_atomically
-from ocr_eval_mcp.folders import SCAN_SUFFIXES, Entry, is_scan
+from ocr_eval_mcp.folders import SCAN_SUFFIXES, Entry, Wanted, is_scan
 from ocr_eval_mcp.guard import Guard
 
 _EXPORT = re.compile("|".join(re.escape(f"{suffix}.ocr.") for suffix in SCAN_SUFFIXES))
@@ -28,7 +28,10 @@ def output_folder(guard: Guard, given: str) -> Path:
 
 
 class Writer:
-    def __init__(self, guard: Guard, sources: Sequence[Path], overwrite: bool) -> None:
+    """Even with `overwrite`, it replaces no source, and only a file that is `replaceable`: one of the kind written."""
+
+    def __init__(self, guard: Guard, sources: Sequence[Path], overwrite: bool, replaceable: Wanted = is_scan) -> None:
+        self._replaceable = replaceable
         self._guard, self._sources, self._overwrite = guard, sources, overwrite
         self._identities: set[tuple[int, int]] | None = None
 
@@ -44,6 +47,12 @@ class Writer:
             if (status.st_dev, status.st_ino) in self._identities:
                 raise OcrError(
                     "output_exists", f"{path} is a source, and is never written over.", "Choose another path."
+                )
+            if path.is_symlink() or not self._replaceable(self._guard, real):
+                raise OcrError(
+                    "output_exists",
+                    f"{path} is no earlier output of this kind. It may be a scan or a transcript, so it is kept.",
+                    "Choose another path, or delete the file yourself.",
                 )
         if not self._overwrite:
             require_absent(real)
