@@ -42,7 +42,7 @@ def test_a_tree_is_mirrored_in_every_format_and_resumed(server, tmp_path):
     names = [
         f"{stem}.ocr.{ending}" for stem in ("a.png", "sub/b.pdf") for ending in ("txt", "json", "hocr", "xml", "pdf")
     ]
-    assert {path.relative_to(out).as_posix() for path in out.rglob("*.*")} == {
+    assert {path.relative_to(out).as_posix() for path in out.rglob("[!.]*.*")} == {
         *names,
         "a.png.ocr.png",
         "sub/b.pdf.ocr.p0001.png",
@@ -89,6 +89,15 @@ def test_exporting_beside_the_sources_never_reads_exports_or_replaces_a_source(s
     assert [server.call("export_ocr", paths=[tmp_path], **job)["count"] for _ in range(2)] == [1, 1]
     result = server.call("export_ocr", paths=[tmp_path / "a.png", tmp_path / "a.png.ocr.pdf"], **job)
     assert result["failures"][0]["error"]["code"] == "output_exists"
+
+
+def test_our_own_chinese_markup_scores_no_error_against_our_text(server, tmp_path):
+    scan_of([*lines_of("zh"), "船在2024年用 GPS 导航"]).save(tmp_path / "a.png")
+    server.call("export_ocr", paths=[tmp_path / "a.png"], output_dir=tmp_path, formats=["txt", "hocr", "alto"])
+    assert "2024年" in (tmp_path / "a.png.ocr.txt").read_text("utf-8")
+    for ending in ("hocr", "xml"):
+        job = {"ocr_path": tmp_path / f"a.png.ocr.{ending}", "ground_truth_path": tmp_path / "a.png.ocr.txt"}
+        assert server.call("evaluate_accuracy", **job)["cer"] == 0
 
 
 def test_markup_in_a_document_stays_text(server, tmp_path):

@@ -105,8 +105,10 @@ async def _export(call: Call, options: argparse.Namespace) -> tuple[Exported, bo
 
 def _show_export(result: Exported) -> None:
     list_trouble(result.failures, result.warnings)
-    skipped = f" Skipped {result.skipped} that exist; --overwrite renews them." * bool(result.skipped)
-    say(f"Wrote {result.written} file(s) to {result.output_dir}; {result.failed} page(s) failed.{skipped}")
+    if unlisted := result.pages_with_warnings + result.file_warning_count - len(result.warnings):
+        note(f"There are {unlisted} more warning(s).")
+    skipped = f" Skipped {result.skipped} that are up to date." if result.skipped else ""
+    say(f"Wrote {result.written} file(s) to {result.output_dir}; {result.failed} failure(s).{skipped}")
 
 
 def _declare_view(parser: argparse.ArgumentParser) -> None:

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import asyncio
-import os
-from dataclasses import dataclass
+import hashlib
+import json
+from collections.abc import Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
@@ -15,12 +18,14 @@ from ocr_eval_mcp.folders import list_files
 from ocr_eval_mcp.formats import layout
 from ocr_eval_mcp.formats.transcript import gap_marker, page_marker
 from ocr_eval_mcp.model import Page
+from ocr_eval_mcp.orders import PageRef
 from ocr_eval_mcp.runtime.call import Call, OutOfTime
 from ocr_eval_mcp.runtime.host import key_of
 from ocr_eval_mcp.services.command_line import command_line, operands
+from ocr_eval_mcp.services.export_record import ExportRecord, Recipe
 from ocr_eval_mcp.services.gather import Gathered, GatherState, gather_files
-from ocr_eval_mcp.services.outputs import Mirror, Writer, is_original, output_folder
-from ocr_eval_mcp.services.places import Itinerary, Place, reopen
+from ocr_eval_mcp.services.outputs import Mirror, is_original, output_folder
+from ocr_eval_mcp.services.places import Itinerary, Place, page_numbers, reopen
 from ocr_eval_mcp.services.reader import Reader
 from ocr_eval_mcp.services.requests import Glob, Overwrite, Paths, ReadingArguments
 from ocr_eval_mcp.services.results import (
@@ -37,6 +42,8 @@ from ocr_eval_mcp.services.results import (
 Format = Literal["txt", "json", "hocr", "alto", "pdf", "png"]
 ENDINGS = {"txt": ".ocr.txt", "json": ".ocr.json", "hocr": ".ocr.hocr", "alto": ".ocr.xml", "pdf": ".ocr.pdf"}
 KEPT_FAILURES, KEPT_WARNINGS = 1000, 20
+# Every other argument bears on an output's contents. The password must not be open to guessing from the record.
+NOT_SETTINGS = {"paths", "glob", "output_dir", "formats", "overwrite", "cursor", "password"}
 
 
 class ExportOcr(ReadingArguments):
@@ -58,6 +65,7 @@ class Exported(Progress):
     failed: int
     failures: list[Failure]
     pages_with_warnings: int
+    file_warning_count: int
     warnings: list[PageWarning]
 
 
@@ -71,16 +79,23 @@ class JsonExport(Result):
 class ExportState(GatherState):
     written: int = 0
     skipped: int = 0
-    # Written, but not yet counted: a page may be started in one call and delivered in the next.
-    rasters: set[bytes] = set()
+    # Written (True), skipped or failed, but not yet counted: a page may be started in one call and end in the next.
+    rasters: dict[str, bool | Problem] = {}
     failed: int = 0
     failures: list[Failure] = []
     warned: int = 0
+    file_warning_count: int = 0
     warnings: list[PageWarning] = []
 
     def fail(self, path: Path, page: int | None, problem: Problem) -> None:
         self.failed += 1
         self.failures = [*self.failures, Failure(path=str(path), page=page, error=problem)][:KEPT_FAILURES]
+
+    def warn(self, path: Path, page: int | None, warning: str) -> None:
+        """Those about a whole file come first: no later reading of its pages would repeat them."""
+        self.file_warning_count += page is None
+        warnings = [*self.warnings, PageWarning(path=str(path), page=page, warning=warning)]
+        self.warnings = sorted(warnings, key=lambda each: each.page is not None)[:KEPT_WARNINGS]
 
 
 def _plain_text(file: Gathered) -> str:
@@ -98,6 +113,20 @@ def _json(file: Gathered) -> str:
     return JsonExport(path=str(file.path), page_count=file.page_count, pages=pages).model_dump_json()
 
 
+def _digest_of(settings: dict[str, object]) -> str:
+    return hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()
+
+
+@dataclass
+class _Plan:
+    """What is to become of one source's outputs, apart from its rasters."""
+
+    recipe: Recipe
+    due: dict[str, Path] = field(default_factory=dict)
+    up_to_date: int = 0
+    problems: list[Problem] = field(default_factory=list)
+
+
 @dataclass
 class _Export:
     call: Call
@@ -105,78 +134,138 @@ class _Export:
     state: ExportState
     reader: Reader
     mirror: Mirror
-    writer: Writer
+    record: ExportRecord
+    # Of the sources under way, by path and digest.
+    plans: dict[tuple[Path, str], _Plan] = field(default_factory=dict)
 
-    def __post_init__(self) -> None:
-        self.formats = [kind for kind in ENDINGS if kind in self.request.formats]
+    def _settings(self, ref: PageRef) -> dict[str, object]:
+        """All that decides the text, beside the source. Defaults are left out, so a new argument outdates nothing."""
+        unused = NOT_SETTINGS if ref.is_pdf else NOT_SETTINGS | {"dpi", "text_layer"}
+        return self.request.model_dump(exclude=unused, exclude_defaults=True) | {
+            "engine": self.request.engine.strip().lower() or "auto",
+            "profiles": {spec.name: spec.options for spec in self.reader.specs_for(self.request.engine)},
+            "lang": self.reader.options.languages,
+            "pages": page_numbers(self.request.pages, ref.page_count, clip=True),
+        }
 
-    def _is_due(self, output: Path) -> bool:
-        return self.request.overwrite or not os.path.lexists(self.call.guard.check(output))
-
-    def _due(self, path: Path) -> dict[str, Path]:
-        outputs = {kind: self.mirror.of(path, ENDINGS[kind]) for kind in self.formats}
-        return {kind: output for kind, output in outputs.items() if self._is_due(output)}
-
-    def _raster_path(self, path: Path, number: int, page_count: int) -> Path:
-        return self.mirror.of(path, f".ocr.p{number:04}.png" if page_count > 1 else ".ocr.png")
+    def _plan(self, path: Path, ref: PageRef) -> _Plan:
+        if (path, ref.digest) not in self.plans:
+            plan = _Plan(Recipe(path, ref.digest, _digest_of(self._settings(ref))))
+            for kind in (kind for kind in ENDINGS if kind in self.request.formats):
+                try:
+                    if self.record.is_due(output := self.mirror.of(path, ENDINGS[kind]), plan.recipe):
+                        plan.due[kind] = output
+                    else:
+                        plan.up_to_date += 1
+                except (OcrError, OSError) as error:
+                    plan.problems.append(problem_of(error))
+            self.plans[path, ref.digest] = plan
+        return self.plans[path, ref.digest]
 
     async def read(self, place: Place) -> list[Page | Problem]:
         ref, path = place.ref, place.entry.path
-        raster = self._raster_path(path, ref.number, ref.page_count)
-        if (
-            "png" in self.request.formats
-            and (name := os.fsencode(raster)) not in self.state.rasters
-            and self._is_due(raster)
-        ):
-            key = key_of(ref.digest, "raster", ref.number, self.request.dpi, self.request.password)
-            self.writer.write(raster, await self.call.work(key, "editing.view:raster", ref, self.reader.options))
-            self.state.rasters.add(name)
-        return [await self.reader.read(ref, self.request.engine, self.request.text_layer)] if self._due(path) else []
+        if "png" in self.request.formats:
+            await self._write_raster(path, ref)
+        if not self._plan(path, ref).due:
+            return []
+        return [await self.reader.read(ref, self.request.engine, self.request.text_layer)]
+
+    async def _write_raster(self, path: Path, ref: PageRef) -> None:
+        output = self.mirror.of(path, f".ocr.p{ref.number:04}.png" if ref.page_count > 1 else ".ocr.png")
+        if (name := _raster_name(path, ref.number)) in self.state.rasters:
+            return
+        recipe = Recipe(path, ref.digest, _digest_of({"dpi": self.request.dpi if ref.is_pdf else None}))
+        try:
+            is_written = self.record.is_due(output, recipe)
+            if is_written:
+                key = key_of(ref.digest, "raster", ref.number, self.request.dpi, self.request.password)
+                data = await self.call.work(key, "editing.view:raster", ref, self.reader.options)
+                is_written = self.record.write(output, recipe, data)
+            self.state.rasters[name] = is_written
+        except (OcrError, OSError) as error:
+            self.state.rasters[name] = problem_of(error)
 
     async def finish(self, file: Gathered) -> bool:
-        readings = file.readings()
-        problems = [(number, page) for number, page in readings if isinstance(page, Problem)]
-        pages = [(number, page) for number, page in readings if isinstance(page, Page)]
-        state = self.state
-        try:
-            # A file with a gap that another try could fill is not written, or resuming would skip it.
-            if pages and len(readings) == len(file.pages) and not any(problem.retryable for _, problem in problems):
-                await self._write(file, pages)
-            elif not problems:
-                state.skipped += len(self.formats)
-        except (OcrError, OSError) as error:
-            state.fail(file.path, None, problem_of(error))
-        for number, outcome in file.pages if "png" in self.request.formats else ():
-            name = os.fsencode(self._raster_path(file.path, number, file.page_count)) if file.digest else b""
-            state.written += name in state.rasters
-            state.skipped += name not in state.rasters and not isinstance(outcome, Problem)
-            state.rasters.discard(name)
-        for number, problem in problems:
+        state, readings = self.state, file.readings()
+        written_before = state.written
+        if file.digest:
+            try:
+                await self._write(file)
+            except (OcrError, OSError) as error:
+                state.fail(file.path, None, problem_of(error))
+            self.plans.pop((file.path, file.digest), None)
+        problems = {number: page for number, page in readings if isinstance(page, Problem)}
+        for number, _ in file.pages:
+            raster = state.rasters.pop(_raster_name(file.path, number), None)
+            state.written += raster is True
+            state.skipped += raster is False
+            if isinstance(raster, Problem):
+                problems.setdefault(number, raster)
+        for number, problem in problems.items():
             state.fail(file.path, number, problem)
-        warned = [warning for number, page in pages for warning in PageWarning.of(file.path, number, page)[:1]]
-        state.warned += len(warned)
-        state.warnings = [*state.warnings, *warned][:KEPT_WARNINGS]
+        for number, page in readings:
+            if isinstance(page, Page) and page.warnings:
+                state.warned += 1
+                state.warn(file.path, number, page.warnings[0])
+        if state.written > written_before:
+            self._warn_of_leftovers(file)
         return True
 
-    async def _write(self, file: Gathered, pages: list[tuple[int, Page]]) -> None:
-        due = self._due(file.path)
+    def _warn_of_leftovers(self, file: Gathered) -> None:
+        """Such as a format that was not asked for this time, or the raster of a page that is gone."""
+        with suppress(OcrError, OSError):
+            if left := self.record.outdated(self.mirror.of(file.path, ".ocr."), file.digest):
+                names = ", ".join(path.name for path in left[:5])
+                self.state.warn(file.path, None, f"{len(left)} output(s) are still of an earlier source: {names}.")
+
+    async def _write(self, file: Gathered) -> None:
+        plan = self.plans.get((file.path, file.digest)) or self._plan(file.path, await self._reopen(file))
+        readings = file.readings()
+        pages = [(number, page) for number, page in readings if isinstance(page, Page)]
+        gaps = [page for _, page in readings if isinstance(page, Problem)]
+        if plan.due and len(readings) < len(file.pages):
+            message = f"An output of {file.path} changed while it was exported."
+            raise OcrError("invalid_argument", message, "Call again.", retryable=True)
+        # A file with a gap that another try could fill is not written.
+        is_ready = bool(pages) and not any(gap.retryable for gap in gaps)
+        made, warnings = await self._make(file, pages, list(plan.due) if is_ready else [])
+        # Nothing is awaited from here on, so the deadline cannot come between a write and its count.
+        self.state.skipped += plan.up_to_date
+        for problem in plan.problems:
+            self.state.fail(file.path, None, problem)
+        for warning in warnings:
+            self.state.warn(file.path, None, warning)
+        for kind, data in made.items():
+            if self.record.write(plan.due[kind], plan.recipe, data, has_gaps=bool(gaps)):
+                self.state.written += 1
+            else:
+                self.state.skipped += 1
+
+    async def _reopen(self, file: Gathered) -> PageRef:
+        return await reopen(self.call, file.path, file.digest, self.request.password)
+
+    async def _make(
+        self, file: Gathered, pages: list[tuple[int, Page]], kinds: list[str]
+    ) -> tuple[dict[str, bytes], Sequence[str]]:
         makers = {
             "txt": lambda: _plain_text(file).encode(),
             "json": lambda: _json(file).encode(),
             "hocr": lambda: layout.hocr(file.path.name, pages),
             "alto": lambda: layout.alto(file.path.name, pages),
         }
-        made = {kind: await asyncio.to_thread(makers[kind]) for kind in due if kind != "pdf"}
-        if "pdf" in due:
-            ref = await reopen(self.call, file.path, file.digest, self.request.password)
+        made = {kind: await asyncio.to_thread(makers[kind]) for kind in kinds if kind != "pdf"}
+        warnings: Sequence[str] = ()
+        if "pdf" in kinds:
+            ref = await self._reopen(file)
             key = key_of(ref.digest, "searchable", self.request.model_dump(exclude={"cursor"}))
-            made["pdf"], _ = await self.call.work_once(
+            made["pdf"], warnings = await self.call.work_once(
                 key, "formats.searchable:searchable_pdf", ref, self.reader.options, pages
             )
-        for kind, data in made.items():
-            self.writer.write(due[kind], data)
-            self.state.written += 1
-        self.state.skipped += len(self.formats) - len(due)
+        return made, warnings
+
+
+def _raster_name(path: Path, number: int) -> str:
+    return ascii((str(path), number))
 
 
 async def export_ocr(call: Call, request: ExportOcr) -> Exported:
@@ -186,17 +275,17 @@ async def export_ocr(call: Call, request: ExportOcr) -> Exported:
     ).entries
     state = ExportState.resume(call, request, request.cursor)
     reader = await Reader.ready(call, request)
-    writer = Writer(call.guard, [entry.path for entry in entries], request.overwrite)
-    export = _Export(call, request, state, reader, Mirror(entries, folder), writer)
     itinerary = Itinerary(call, entries, state, request.pages, request.password, alone=False)
     cursor = None
-    try:
-        await gather_files(call, itinerary, state, export.read, export.finish)
-    except OutOfTime:
-        cursor = state.suspend(call, request)
+    with closing(ExportRecord(call.guard, folder, [entry.path for entry in entries], request.overwrite)) as record:
+        export = _Export(call, request, state, reader, Mirror(entries, folder), record)
+        try:
+            await gather_files(call, itinerary, state, export.read, export.finish)
+        except OutOfTime:
+            cursor = state.suspend(call, request)
     progress = itinerary.progress(cursor, command_line("export", request, *operands(call, request.paths)))
     if state.skipped and cursor is None:
-        progress.hint = f"{state.skipped} file(s) existed already and were skipped; overwrite=true renews them."
+        progress.hint = f"{state.skipped} file(s) were up to date and were skipped; overwrite=true writes them anew."
     return Exported(
         **dict(progress),
         output_dir=str(folder),
@@ -206,5 +295,6 @@ async def export_ocr(call: Call, request: ExportOcr) -> Exported:
         failed=state.failed,
         failures=fitting(state.failures, call.chars / 4),
         pages_with_warnings=state.warned,
+        file_warning_count=state.file_warning_count,
         warnings=fitting(state.warnings, call.chars / 10),
     )
