@@ -1,6 +1,7 @@
 import pytest
 
 from ocr_eval_mcp.cli.app import parse_command_line
+from tests.support import FIXTURES, run_cli
 
 
 @pytest.mark.parametrize(
@@ -35,3 +36,9 @@ def test_any_other_repeat_is_an_error(line, capsys):
     complaint = capsys.readouterr().err
     assert "Give it once" in complaint
     assert "sesame" not in complaint
+
+
+def test_an_operand_does_not_replace_its_option():
+    done = run_cli("evaluate", "letter.gt.txt", "letter.gt.txt", "--ocr-path", "receipt.gt.txt", cwd=FIXTURES)
+    assert done.returncode == 1
+    assert "--ocr-path" in done.stderr

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
+from ocr_eval_mcp.errors import OcrError
 from ocr_eval_mcp.services.schema import input_schema, parse_arguments
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -36,4 +37,9 @@ def add_options(parser: argparse.ArgumentParser, model: type[BaseModel], leave_o
 
 def request_from(options: argparse.Namespace, model: type[Model], **fixed: Any) -> Model:
     given = {name: value for name, value in vars(options).items() if name in model.model_fields}
+    for name, value in fixed.items():
+        # An operand that is short for an option must not silently replace it.
+        if isinstance(value, str) and given.get(name, value) != value:
+            option = "--" + name.replace("_", "-")
+            raise OcrError("invalid_argument", f"{option} was also given as an operand.", "Give it once.")
     return parse_arguments(model, given | fixed)
