@@ -1,3 +1,4 @@
+import cProfile
 import re
 
 import pytest
@@ -18,16 +19,16 @@ ring twice, then wait
 and knock. End of form"""
 
 
-def laid_out(text):
+def laid_out(text, confidence=None, source="ocr"):
     def line(row, text):
         return Line(
             tuple(
-                Word(word[0], Box(10 * word.start(), 30 * row, 10 * word.end(), 30 * row + 20))
+                Word(word[0], Box(10 * word.start(), 30 * row, 10 * word.end(), 30 * row + 20), confidence)
                 for word in re.finditer(r"\S+", text)
             )
         )
 
-    return Page("test", 900, 900, tuple(line(*each) for each in enumerate(text.splitlines())))
+    return Page("test", 900, 900, tuple(line(*each) for each in enumerate(text.splitlines())), source=source)
 
 
 @pytest.mark.parametrize(
@@ -38,6 +39,7 @@ def laid_out(text):
         ({"text": "INV-2O41"}, ["INV-2041"]),
         ({"text": "INV-2047"}, []),
         ({"text": "wait and knock"}, ["wait and knock."]),
+        ({"text": "town | twice|Ada Winterbourne|Ada|"}, ["Town", "Ada Winterbourne", "twice,"]),
         ({"regex": r"\d+\.\d\d"}, ["30.65", "36.78"]),
         ({"anchor": "Total"}, ["36.78 EUR paid in cash"]),
         ({"anchor": "total:", "take_words": 1}, ["36.78"]),
@@ -57,7 +59,7 @@ def laid_out(text):
 )
 def test_queries(query, expected):
     locator = Locator(laid_out(FORM))
-    assert [spell(locator.words[at] for at in span) for span in locator.find(Query(**query))] == expected
+    assert [spell(locator.words[at] for at in span) for span in locator.find(Query(**query)).matches] == expected
 
 
 @pytest.mark.parametrize(
@@ -66,7 +68,53 @@ def test_queries(query, expected):
 )
 def test_another_number_is_no_match_but_a_compound_is(text, expected):
     locator = Locator(laid_out("12.50 and 12,50 and 1250 and 1,250 and 125.0\nLi's Lion Li-Smith"))
-    assert [spell(locator.words[at] for at in span) for span in locator.find(Query(text=text))] == expected
+    assert [spell(locator.words[at] for at in span) for span in locator.find(Query(text=text)).matches] == expected
+
+
+def found(page, **query):
+    locator = Locator(page)
+    return [[spell(locator.words[at] for at in span) for span in spans] for spans in locator.find(Query(**query))]
+
+
+@pytest.mark.parametrize(
+    ("confidence", "source", "taken"),
+    [
+        (None, "text_layer", []),
+        (0.99, "text_layer", ["Mi1ler", "rniller"]),
+        (0.99, "ocr", ["Mi1ler", "rniller"]),
+        (0.85, "ocr", ["Mi1ler", "rniller", "Millcr"]),
+        (0.5, "ocr", ["Mi1ler", "rniller", "Millcr", "Muller", "filler"]),
+    ],
+)
+def test_a_near_match_is_taken_only_where_ocr_could_have_misread_it(confidence, source, taken):
+    words = ["Miller", "Mi1ler", "rniller", "Millcr", "Muller", "filler", "JohnMiller"]
+    matches, near = found(laid_out("\n".join(words), confidence, source), text="Miller")
+    assert matches == ["Miller", *taken]
+    assert near == words[len(matches) :]
+
+
+def test_max_edits_takes_near_matches_and_a_near_anchor_is_listed():
+    page = laid_out("Miller 12\nMuller 34", source="text_layer")
+    assert found(page, text="Miller", max_edits=1) == [["Miller", "Muller"], []]
+    assert found(page, anchor="Miller") == [["12"], ["34"]]
+
+
+@pytest.mark.parametrize(
+    "query",
+    [{"direction": "below"}, {"stop_at": "Item"}, {"stop_at": "End", "take_words": 9, "text": "Rope"}, {"regex": "R"}],
+)
+def test_work_grows_in_step_with_the_page(query):
+    def calls(rows):
+        locator, profile = Locator(laid_out("Item Rope   Item Rope   Item Rope\n" * rows)), cProfile.Profile()
+        assert len(profile.runcall(locator.find, Query(anchor="Item", **query)).matches) >= 3 * (rows - 1)
+        return sum(entry.callcount for entry in profile.getstats())
+
+    assert calls(800) < 5 * calls(200)
+
+
+def test_values_that_overlap_without_end_are_refused():
+    with pytest.raises(OcrError, match="the limit is"):
+        found(laid_out("Item Rope\n" * 2000 + "End"), anchor="Item", stop_at="End")
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,4 @@
+import json
 import shutil
 
 import numpy as np
@@ -9,11 +10,12 @@ from fixtures import drawing, make
 from ocr_eval_mcp.editing import jobs
 from ocr_eval_mcp.editing.marks import Mark
 from ocr_eval_mcp.errors import OcrError
+from ocr_eval_mcp.formats.searchable import searchable_pdf
 from ocr_eval_mcp.guard import Guard
-from ocr_eval_mcp.orders import PageRef
+from ocr_eval_mcp.orders import Options, PageRef
 from ocr_eval_mcp.runtime import tokens
 from ocr_eval_mcp.services.places import source_of
-from tests.support import FIXTURES, needs_program, needs_tesseract, output_of, picture, pictures_of, truth
+from tests.support import FIXTURES, needs_program, needs_tesseract, output_of, picture, pictures_of, run_cli, truth
 
 SECRET = "Winterbourne"
 REST = truth("receipt").replace(SECRET, "").split()
@@ -131,48 +133,179 @@ def test_erasing_in_a_pdf_leaves_no_trace(server, tmp_path, draw):
     assert source.read_bytes() == before
     assert SECRET not in everything_in(output)
     words = output_of("pdftotext", "-raw", output, "-").split()
-    assert words == ([] if draw in (scan_with_old_layer, as_outlines) else REST)
-    # Without the white paint, so that only what was really removed is missing.
+    assert words == REST
     with pymupdf.open(output) as document:
-        document.update_stream(
-            document[0].get_contents()[-1],
-            document.xref_stream(document[0].get_contents()[-1]).replace(b"1 g", b"1 g 0 0 0 0 re W n"),
-        )
-        document[0].set_rotation(0)
+        document[0].set_rotation(90 if draw is turned else 0)
         drawing.scan(document[0], 300).save(tmp_path / "seen.png")
     assert output_of("tesseract", tmp_path / "seen.png", "-", "--psm", "6").split()[-3:] == REST[-3:]
-    if draw is with_copies:
-        assert pymupdf.open(output).metadata["author"] == "Harbour Stores"
 
 
 def test_copies_that_nobody_can_see_go_too_and_those_in_print_are_named(server, tmp_path):
     document = make.receipt()[0].parent
     page = document.new_page()
-    page.insert_text((50, 50), f"Printed {SECRET}")
-    page.insert_text((50, 100), f"White {SECRET}", color=(1, 1, 1))
+    page.insert_text((50, 100), f"White Name:{SECRET} {SECRET}@example.org", color=(1, 1, 1))
     page.insert_text((50, 150), f"Invisible {SECRET}", render_mode=3)
     page.insert_text((50, 200), f"Layer {SECRET}", oc=document.add_ocg("off", on=False))
-    page.insert_text((50, 250), f"Boxed {SECRET}")
-    page.draw_rect((80, 235, 200, 256), fill=(0, 0, 0))
+    page.insert_text((50, 250), f"Boxed   {SECRET}")
+    page.draw_rect((86, 235, 200, 256), fill=(0, 0, 0))
     page.insert_text((50, 700), f"Cropped {SECRET}")
     page.set_cropbox((0, 0, 595, 400))
-    document.embfile_add("rates.csv", b"rope,18.50")
+    document.new_page(width=300, height=100).insert_text((20, 50), f"Write to {SECRET}@example.org")
+    document.new_page(width=300, height=100).insert_text((20, 50), f"Both {SECRET}s came")
     document.save(tmp_path / "a.pdf")
-    removed, left = edit(server, tmp_path / "a.pdf", tmp_path / "b.pdf")["warnings"]
-    assert ("hidden copy in the text (5)" in removed, "page(s) 2" in left) == (True, True)
-    output = pymupdf.open(tmp_path / "b.pdf")
-    output.xref_set_key(output.pdf_catalog(), "OCProperties", "null")
-    output[1].set_cropbox(output[1].mediabox)
-    assert pymupdf.open(stream=output.tobytes())[1].get_text().split() == [
-        "Printed",
-        SECRET,
-        "White",
-        "Invisible",
-        "Layer",
-        "Boxed",
-        "Cropped",
+    lost, same, similar = edit(server, tmp_path / "a.pdf", tmp_path / "b.pdf")["warnings"]
+    assert "bookmarks" in lost
+    assert same.endswith("page(s) 3.")
+    assert similar.endswith("page(s) 4.")
+    assert [page.get_text().split() for page in pymupdf.open(tmp_path / "b.pdf")][1:] == [
+        ["Boxed"],
+        ["Write", "to", f"{SECRET}@example.org"],
+        ["Both", f"{SECRET}s", "came"],
     ]
-    assert output.embfile_names() == ["rates.csv"]
+
+
+def pixels_of(path, number=0):
+    with pymupdf.open(path) as document:
+        ((xref, *_),) = document[number].get_images()
+        return np.asarray(pymupdf.Pixmap(document, xref).pil_image().convert("L")).astype(int)
+
+
+def test_a_shared_scan_keeps_its_resolution_and_its_other_page(server, tmp_path):
+    document = drawing.scanned_pdf([picture("receipt")] * 2)
+    document.save(tmp_path / "a.pdf", garbage=4)
+    result = server.raw("preview_edit", **preview(server, tmp_path / "a.pdf", text=SECRET, pages="1"))
+    token = server.answer("preview_edit", result)["preview_token"]
+    warnings = server.call("commit_edit", preview_token=token, output_path=tmp_path / "b.pdf")["warnings"]
+    assert warnings[1].endswith("page(s) 2.")
+    assert np.array_equal(pixels_of(tmp_path / "b.pdf", 0), pictures_of(result)[0])
+    assert np.array_equal(pixels_of(tmp_path / "b.pdf", 1), picture("receipt"))
+    assert [SECRET in page.get_text() for page in pymupdf.open(tmp_path / "b.pdf")] == [False, True]
+
+
+@pytest.mark.parametrize("text_layer", ["auto", "never"])
+def test_a_mark_takes_all_of_its_word_and_nothing_of_other_lines(server, tmp_path, text_layer):
+    lines = ["jumpy gypsy pygmy jiggly quay", "Mister Higgledy", "Tall little hill lifts Bill high"]
+    for name, middle in (("a", lines[1]), ("expected", "Mister")):
+        document = drawing.new_pdf(240, 120)
+        drawing.write_lines(document[0], 30, 40, [lines[0], middle, lines[2]], 12, leading=1.05)
+        document.save(tmp_path / f"{name}.pdf")
+    job = preview(server, tmp_path / "a.pdf", text="Higgledy", text_layer=text_layer)
+    token = server.call("preview_edit", **job, padding=8)["preview_token"]
+    server.call("commit_edit", preview_token=token, output_path=tmp_path / "b.pdf")
+    expected = drawing.scan(pymupdf.open(tmp_path / "expected.pdf")[0], 300)
+    assert np.abs(pixels_of(tmp_path / "b.pdf") - expected).max() < 100
+
+
+@pytest.mark.parametrize("font", ["tiro", "helv", "cour"])
+def test_a_value_is_erased_apart_from_the_label_that_it_runs_into(server, tmp_path, font):
+    for name, lines in (("a", ["Name:Miller", "Initials:Miller"]), ("expected", ["Name", "Initials"])):
+        document = drawing.new_pdf(300, 140)
+        drawing.write_lines(document[0], 20, 30, [*lines, "While the little women swam", "till summer"], 12, font, 2)
+        document.save(tmp_path / f"{name}.pdf")
+    edit(server, tmp_path / "a.pdf", tmp_path / "b.pdf", text="Miller")
+    change = pixels_of(tmp_path / "b.pdf") - drawing.scan(pymupdf.open(tmp_path / "expected.pdf")[0], 300)
+    assert np.count_nonzero(change > 128) == 0
+    # At most the two colons' ink.
+    assert np.count_nonzero(change < -128) < 260
+    assert pymupdf.open(tmp_path / "b.pdf")[0].get_text().split()[:3] == ["Name:", "Initials:", "While"]
+
+
+def test_the_command_erases_every_term_and_lists_similar_words(tmp_path):
+    document = drawing.new_pdf(400, 100)
+    drawing.write(document[0], 20, 50, "Miller and Muller sold filler to Jones, Smith and Brown")
+    document.save(tmp_path / "a.pdf")
+    arguments = "edit a.pdf --text Miller --text Jones|Brown --operation erase --output b.pdf"
+    result = run_cli(*arguments.split(), cwd=tmp_path)
+    assert " ".join(pymupdf.open(tmp_path / "b.pdf")[0].get_text().split()) == "and Muller sold filler to Smith and"
+    assert "'Muller' is similar" in result.stderr
+
+
+def test_a_long_erase_spans_calls_and_a_page_of_text_stays_small(start_server, tmp_path):
+    document = pymupdf.open()
+    for _ in range(3):
+        drawing.write_lines(document.new_page(), 50, 60, drawing.PROSE * 2, 10, leading=1.8)
+    document.save(tmp_path / "a.pdf")
+    server = start_server(toolsets="edit", call_seconds=0.3)
+    ids = [
+        each["id"]
+        for reply in server.replies("find_text", path=tmp_path / "a.pdf", text="piano")
+        for each in reply["matches"]
+    ]
+    token = server.replies("preview_edit", path=tmp_path / "a.pdf", match_ids=ids, operation="erase")[-1][
+        "preview_token"
+    ]
+    *partial, last = server.replies("commit_edit", preview_token=token, output_path=tmp_path / "b.pdf")
+    assert {reply["output_path"] for reply in partial} == {None}
+    assert last["verified"]
+    expected = " ".join(drawing.PROSE * 2).replace("piano,", "").split()
+    assert [page.get_text().split() for page in pymupdf.open(tmp_path / "b.pdf")] == [expected] * 3
+    assert (tmp_path / "b.pdf").stat().st_size < 3 * 200_000
+
+
+def test_a_preview_holds_only_the_pictures_that_fit(server, tmp_path):
+    document, noise = pymupdf.open(), np.random.default_rng(0).integers(0, 255, (600, 900), np.uint8)
+    for _ in range(3):
+        page = document.new_page(width=400, height=400)
+        page.insert_image((0, 100, 400, 400), stream=drawing.as_png(Image.fromarray(noise)))
+        drawing.write(page, 30, 50, f"Account: {SECRET}")
+    document.save(tmp_path / "a.pdf")
+    job, pages, cursor = preview(server, tmp_path / "a.pdf", "highlight"), [], ""
+    while cursor is not None:
+        result = server.raw("preview_edit", **job, cursor=cursor)
+        assert len(json.dumps(result)) <= 950_000
+        answer = server.answer("preview_edit", result)
+        pages, cursor = [*pages, answer["pages"]], answer["next_cursor"]
+    assert len(pages) > 1
+    assert [number for part in pages for number in part] == [1, 2, 3]
+
+
+def signed_form():
+    """With a field, a link, a note, a digital signature, and a picture of one over a printed word."""
+    document = in_a_field()
+    page = document[0]
+    page.add_text_annot((230, 5), "Paid")
+    page.insert_link({"kind": pymupdf.LINK_URI, "from": pymupdf.Rect(0, 0, 9, 9), "uri": "https://example.org"})
+    page.insert_image((15, 15, 160, 38), stream=drawing.as_png(Image.new("LA", (145, 23), (0, 20))))
+    signature = document.get_new_xref()
+    document.update_object(signature, "<</Type/Sig/ByteRange[0 10 20 30]/Contents<00>>>")
+    document.xref_set_key(document.pdf_catalog(), "Perms", f"<</DocMDP {signature} 0 R>>")
+    return document
+
+
+def assert_is_the_form(path):
+    page = pymupdf.open(path)[0]
+    assert [field.field_value for field in page.widgets()] == [SECRET]
+    assert [link["uri"] for link in page.get_links()] == ["https://example.org"]
+    assert next(page.annots()).info["content"] == "Paid"
+    assert page.get_text().count(SECRET) == 1
+
+
+def test_a_highlight_leaves_notes_and_fields_and_warns_of_the_signature(server, tmp_path):
+    signed_form().save(tmp_path / "a.pdf")
+    (warning,) = edit(server, tmp_path / "a.pdf", tmp_path / "b.pdf", operation="highlight")["warnings"]
+    assert "digital signature" in warning
+    assert_is_the_form(tmp_path / "b.pdf")
+
+
+@pytest.mark.parametrize("is_scanned_over", [False, True])
+def test_a_searchable_form_keeps_its_fields_links_and_notes(server, tmp_path, is_scanned_over):
+    document = signed_form()
+    if is_scanned_over:
+        document[0].insert_image(document[0].rect, pixmap=document[0].get_pixmap(dpi=200, annots=False))
+    document.save(tmp_path / "a.pdf")
+    server.call("export_ocr", paths=[tmp_path / "a.pdf"], output_dir=tmp_path, formats=["pdf"], text_layer="never")
+    assert_is_the_form(tmp_path / "a.pdf.ocr.pdf")
+    assert pymupdf.open(tmp_path / "a.pdf.ocr.pdf")[0].get_text().count("36.78") == 1
+
+
+def test_a_searchable_copy_warns_only_of_a_signature_that_is_there(tmp_path):
+    def warnings(document, name):
+        document.save(tmp_path / name)
+        ref = PageRef(source_of(Guard(None), tmp_path / name), "", True, False, 1)
+        return searchable_pdf(None, ref, Options(), [])[1]
+
+    assert "digital signature" in warnings(signed_form(), "signed.pdf")[0]
+    assert warnings(in_a_field(), "unsigned.pdf") == []
 
 
 def test_erasing_spares_tightly_set_neighbours_and_other_pages(server, tmp_path):

@@ -1,9 +1,10 @@
+import json
 import shutil
 from pathlib import Path
 
 import pytest
 
-from fixtures import make
+from fixtures import drawing, make
 from tests.support import FIXTURES
 
 ERASE = [{"anchor": "Account", "operation": "erase"}]
@@ -72,3 +73,42 @@ def test_many_rows_come_in_parts(server, tmp_path):
 
 def test_editing_steps_need_the_edit_toolset(start_server, folder):
     assert "edit" in start_server(toolsets="routines").error("run_routine", steps=ERASE, paths=[folder]).hint
+
+
+def test_an_export_is_passed_over_with_a_warning_unless_it_is_named_or_alone(server, tmp_path):
+    export = tmp_path / "a.pdf.ocr.pdf"
+    for path in (tmp_path / "a.pdf", export):
+        make.receipt()[0].parent.save(path)
+
+    def run(**sources):
+        result = server.call("run_routine", steps=[{"anchor": "Total"}], **sources)
+        return [[Path(each["path"]).name for each in result[name]] for name in ("rows", "warnings")]
+
+    assert run(paths=[tmp_path]) == [["a.pdf"], [export.name]]
+    assert run(paths=[tmp_path, export]) == [["a.pdf", export.name], []]
+    assert run(glob=str(tmp_path / "*.ocr.pdf")) == [[export.name], []]
+
+
+def test_a_routine_ends_on_a_page_of_ten_thousand_words(start_server, tmp_path):
+    document = drawing.new_pdf(1500, 1500)
+    document[0].insert_text((20, 20), ["Item rope " * 50] * 100, fontsize=6, lineheight=2)
+    document.save(tmp_path / "a.pdf")
+    steps = [{"anchor": "Item", "direction": "below", "text": f"absent{number}"} for number in range(3)]
+    server = start_server(toolsets="routines", call_seconds=0.3)
+    replies = server.replies("run_routine", steps=steps, paths=[tmp_path / "a.pdf"], dpi=72)
+    assert [each["count"] for reply in replies for each in reply["no_match"]] == [0, 0, 0]
+
+
+@pytest.mark.parametrize(("tool", "rows"), [("find_text", "matches"), ("run_routine", "rows")])
+def test_russian_replies_keep_the_limit_in_bytes(server, tmp_path, tool, rows):
+    document = drawing.new_pdf()
+    drawing.write_lines(document[0], 30, 40, ["Вечером паром привёз двенадцать пассажиров и пианино"] * 30)
+    document.save(path := tmp_path / "a.pdf")
+    query = {"regex": r"\S+"}
+    replies = server.replies(
+        tool, **{"path": path, **query} if tool == "find_text" else {"paths": [path], "steps": [query]}
+    )
+    assert (
+        max(len(json.dumps(reply, ensure_ascii=False, separators=(",", ":")).encode()) for reply in replies) <= 40_000
+    )
+    assert sum(len(reply[rows]) for reply in replies) == 7 * 30

@@ -4,26 +4,31 @@ from __future__ import annotations
 
 import math
 import re
+import time
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import accumulate
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import regex
 
-from ocr_eval_mcp.analysis.search import find_phrase, folded, parts_of
-from ocr_eval_mcp.analysis.words import split_word
+from ocr_eval_mcp import limits
+from ocr_eval_mcp.analysis.labels import with_labels_apart
+from ocr_eval_mcp.analysis.search import PhraseIndex, could_be_misread, folded, parts_of, without_overlaps
 from ocr_eval_mcp.errors import OcrError
-from ocr_eval_mcp.model import Line, Page, Word, enclosing
+from ocr_eval_mcp.model import Page, Word, enclosing
 
 Direction = Literal["after", "before", "above", "below"]
 PATTERN_SECONDS = 1.0
 MOST_REPEATS = 100_000
 # In line heights: the gap that ends a table's cell, and how far above or below a label its value may stand.
 CELL_GAP, FARTHEST = 1.0, 6.0
-# A label that runs into its value, as in "Total:12.50", but not a time or a URL.
-_LABEL_END = re.compile(r"(?<=[^\W\d][:：])(?=[^\s/])")
+# The values of a label that repeats can overlap, and so hold each of a page's words many times.
+MOST_WORDS_TAKEN = 500_000
+# A shorter term stands inside too many other words for those to be worth listing.
+SHORTEST_INSIDE = 4
 
 
 @dataclass(frozen=True)
@@ -42,6 +47,18 @@ class Query:
     def allowed_edits(self) -> int | None:
         return None if self.max_edits < 0 else self.max_edits
 
+    @property
+    def terms(self) -> list[str]:
+        return [term for term in self.text.split("|") if term.strip()] or self.text.split()
+
+
+class Spans(NamedTuple):
+    """Ranges over a page's words in reading order."""
+
+    matches: list[range]
+    # Like what was asked for, but no misreading of it.
+    near: list[range]
+
 
 def compiled(pattern: str) -> Any:
     # Counted repeats are written out in memory, and nested ones multiply.
@@ -55,65 +72,107 @@ def compiled(pattern: str) -> Any:
         ) from None
 
 
+class _Searchable:
+    """Folded pieces of a page's words, each with the number of its word."""
+
+    def __init__(self, pieces: Sequence[tuple[int, str]]) -> None:
+        self.owners = [at for at, _ in pieces]
+        self.keys = [folded(piece) for _, piece in pieces]
+        self.index = PhraseIndex(self.keys)
+
+    def words_of(self, span: range) -> range:
+        return range(self.owners[span[0]], self.owners[span[-1]] + 1)
+
+
 class Locator:
-    """A span is a range over the page's words in reading order."""
+    """Each phrase is looked for once on the whole page, however many anchors ask for it."""
 
     def __init__(self, page: Page) -> None:
-        self.lines = page.lines
-        placed = [
-            (at, part) for at, line in enumerate(page.lines) for word in line.words for part in _label_apart(word)
-        ]
+        self._is_ocr = page.source == "ocr"
+        placed = [(at, word) for at, words in enumerate(with_labels_apart(page.lines)) for word in words]
         self.line_of = [at for at, _ in placed]
         self.words = [word for _, word in placed]
-        self._keys = [folded(word.text) for word in self.words]
 
-    def by_line(self, span: range) -> list[tuple[Line, list[Word]]]:
-        rows = dict.fromkeys(self.line_of[at] for at in span)
-        return [(self.lines[row], [self.words[at] for at in span if self.line_of[at] == row]) for row in rows]
+    def by_line(self, span: range) -> dict[int, list[Word]]:
+        rows: dict[int, list[Word]] = {}
+        for at in span:
+            rows.setdefault(self.line_of[at], []).append(self.words[at])
+        return rows
 
-    def find(self, query: Query) -> list[range]:
-        whole = range(len(self.words))
-        regions = (
-            [self._beside(anchor, query) for anchor in self._phrase(query.anchor, whole, query)]
-            if query.anchor
-            else [whole]
-        )
-        spans = []
-        for region in filter(None, regions):
-            if query.regex:
-                spans += self._pattern(query.regex, region)
-            else:
-                spans += self._text(region, query) if query.text else [region]
-        return list(dict.fromkeys(spans))
-
-    def _phrase(self, phrase: str, region: range, query: Query) -> list[range]:
-        if not folded(phrase):
-            return [range(at, at + 1) for at in region if self.words[at].text == phrase.strip()]
-        found = find_phrase(self._keys[region.start : region.stop], phrase, query.allowed_edits)
-        return [region[start:end] for start, end in found]
-
-    def _text(self, region: range, query: Query) -> list[range]:
-        """Unlike an anchor, a text may be part of a compound; the match is then the whole word."""
-        if not folded(query.text):
-            return self._phrase(query.text, region, query)
-        parts = [(at, folded(part)) for at in region for part in parts_of(self.words[at].text)]
-        found = find_phrase([key for _, key in parts], query.text, query.allowed_edits)
-        return [range(parts[start][0], parts[end - 1][0] + 1) for start, end in found]
-
-    def _pattern(self, pattern: str, region: range) -> list[range]:
-        def gap(at: int) -> str:
-            return (
-                ""
-                if at == region.start
-                else "\n"
-                if self.line_of[at] != self.line_of[at - 1]
-                else " " * (not self.words[at].joined)
+    def find(self, query: Query) -> Spans:
+        regions = self._values(query) if query.anchor else Spans([range(len(self.words))], [])
+        if query.regex:
+            pattern, deadline = compiled(query.regex), time.monotonic() + PATTERN_SECONDS
+            matches, near = (
+                [span for region in each for span in self._pattern(pattern, region, deadline)] for each in regions
             )
+        elif query.text:
+            found = self.find_terms(query.terms, query.allowed_edits)
+            matches = _within(found.matches, regions.matches)
+            near = _within(found.near, regions.matches) + _within(found.matches, regions.near)
+        else:
+            matches, near = regions
+        taken = {at for span in matches for at in span}
+        return Spans(list(dict.fromkeys(matches)), without_overlaps(span for span in near if taken.isdisjoint(span)))
+
+    def find_terms(self, terms: Iterable[str], max_edits: int | None = None) -> Spans:
+        """Unlike an anchor, a term may be part of a compound; the match is then the whole word."""
+        matches, near = [], []
+        for term in terms:
+            found, wanted = self._phrase(term, self._parts, max_edits), folded(term)
+            matches += found.matches
+            near += found.near
+            if len(wanted) >= SHORTEST_INSIDE:
+                near += [range(at, at + 1) for at, key in enumerate(self._whole.keys) if wanted in key]
+        # A match inside another adds nothing.
+        outermost: list[range] = []
+        for span in sorted(matches, key=lambda span: (span.start, -span.stop)):
+            if not outermost or span.stop > outermost[-1].stop:
+                outermost.append(span)
+        taken = {at for span in outermost for at in span}
+        return Spans(outermost, without_overlaps(span for span in near if taken.isdisjoint(span)))
+
+    @cached_property
+    def _whole(self) -> _Searchable:
+        return _Searchable([(at, word.text) for at, word in enumerate(self.words)])
+
+    @cached_property
+    def _parts(self) -> _Searchable:
+        return _Searchable([(at, part) for at, word in enumerate(self.words) for part in parts_of(word.text)])
+
+    def _phrase(self, phrase: str, pieces: _Searchable, max_edits: int | None) -> Spans:
+        wanted = folded(phrase)
+        if not wanted:
+            return Spans([range(at, at + 1) for at, word in enumerate(self.words) if word.text == phrase.strip()], [])
+        runs = sorted(pieces.index.runs(phrase, max_edits))
+        matches = without_overlaps(
+            run.span
+            for run in runs
+            if max_edits or run.seen == wanted or self._may_be(wanted, run.seen, pieces.words_of(run.span))
+        )
+        taken = {at for span in matches for at in span}
+        near = without_overlaps(run.span for run in runs if taken.isdisjoint(run.span))
+        return Spans(list(map(pieces.words_of, matches)), list(map(pieces.words_of, near)))
+
+    def _may_be(self, wanted: str, seen: str, span: range) -> bool:
+        """A PDF's own words have no confidence, and are never misread."""
+        rated = [confidence for at in span if (confidence := self.words[at].confidence) is not None]
+        return (self._is_ocr or bool(rated)) and could_be_misread(wanted, seen, min(rated, default=None))
+
+    def _pattern(self, pattern: Any, region: range, deadline: float) -> list[range]:
+        def gap(at: int) -> str:
+            if at == region.start:
+                return ""
+            if self.line_of[at] != self.line_of[at - 1]:
+                return "\n"
+            return "" if self.words[at].joined else " "
 
         pieces = [gap(at) + self.words[at].text for at in region]
         ends = list(accumulate(map(len, pieces)))
+        # Each region gets a moment even on a slow machine; only a pattern that backtracks needs more.
+        seconds = max(PATTERN_SECONDS / 20, deadline - time.monotonic())
         try:
-            matches = list(compiled(pattern).finditer("".join(pieces), timeout=PATTERN_SECONDS, concurrent=True))
+            matches = list(pattern.finditer("".join(pieces), timeout=seconds))
         except TimeoutError:
             raise OcrError(
                 "timeout", f"The pattern took over {PATTERN_SECONDS:g} s on one page.", "Remove its nested repeats."
@@ -125,7 +184,15 @@ class Locator:
         row = self.line_of[at]
         return range(bisect_left(self.line_of, row), bisect_right(self.line_of, row))
 
-    def _beside(self, anchor: range, query: Query) -> range:
+    def _values(self, query: Query) -> Spans:
+        anchors = self._phrase(query.anchor, self._whole, query.allowed_edits)
+        stops = self._phrase(query.stop_at, self._whole, query.allowed_edits).matches if query.stop_at else []
+        matches, near = ([value for span in each if (value := self._beside(span, query, stops))] for each in anchors)
+        hint = "Give take_words, or an anchor that is rarer on the page."
+        limits.require_within(sum(map(len, matches + near)), MOST_WORDS_TAKEN, "What the anchor takes", "words", hint)
+        return Spans(matches, near)
+
+    def _beside(self, anchor: range, query: Query, stops: Sequence[range]) -> range:
         """The words that the query takes, going outward from the anchor."""
         if query.direction == "before":
             outward = range(anchor.start - 1, self._line(anchor.start).start - 1 if query.same_line_only else -1, -1)
@@ -143,18 +210,29 @@ class Locator:
         outward = outward[query.offset_words :]
         if not outward:
             return outward
-        ordered = outward if outward.step > 0 else outward[::-1]
-        stops = (
-            [
-                min(outward.index(stop[0]), outward.index(stop[-1]))
-                for stop in self._phrase(query.stop_at, ordered, query)
-            ]
-            if query.stop_at
-            else []
-        )
-        usual = sum(at in (cell or self._line(outward[0])) for at in outward[: len(self._line(outward[0]))])
-        taken = outward[: min([*stops, *filter(None, [query.take_words])], default=usual)]
+        first, home = outward[0], cell or self._line(outward[0])
+        if outward.step > 0:
+            usual = max(0, home.stop - first)
+            nearest = bisect_left(stops, first, key=lambda stop: stop.start)
+        else:
+            usual = first - home.start + 1
+            nearest = bisect_right(stops, first, key=lambda stop: stop[-1]) - 1
+        counts = [query.take_words] if query.take_words else []
+        for stop in stops[max(0, nearest) : nearest + 1]:
+            if stop[0] in outward and stop[-1] in outward:
+                counts.append(min(outward.index(stop[0]), outward.index(stop[-1])))
+        taken = outward[: min(counts, default=usual)]
         return taken if taken.step > 0 else taken[::-1]
+
+    @cached_property
+    def _top_down(self) -> list[tuple[float, int]]:
+        return sorted((word.box.mid_y, at) for at, word in enumerate(self.words) if word.box)
+
+    @cached_property
+    def _cell_edges(self) -> list[int]:
+        words, rows = self.words, self.line_of
+        inner = (at for at in range(1, len(words)) if rows[at] != rows[at - 1] or _are_apart(words[at - 1], words[at]))
+        return [0, *inner, len(words)]
 
     def _cell(self, anchor: range, direction: Direction) -> range:
         """The run of words nearest above or below the anchor."""
@@ -162,27 +240,32 @@ class Locator:
         row, sign = self.line_of[anchor.start], 1 if direction == "below" else -1
         if label is None:
             return range(bisect_left(self.line_of, row + sign), bisect_right(self.line_of, row + sign))
-        near = [
-            (round(sign * (box.mid_y - label.mid_y) / label.height), -box.x_overlap(label), at)
-            for at, word in enumerate(self.words)
-            if (box := word.box)
-            and box.x_overlap(label) > -0.3 * label.height
-            and 0.6 < sign * (box.mid_y - label.mid_y) / max(1e-6, label.height) < FARTHEST
-        ]
+        low, high = sorted(
+            bisect_left(self._top_down, (label.mid_y + sign * heights * label.height,)) for heights in (0.6, FARTHEST)
+        )
+        near: list[tuple[int, float, int]] = []
+        for place in range(low, high)[::sign]:
+            middle, at = self._top_down[place]
+            box, rows_away = self.words[at].box, round(abs(middle - label.mid_y) / label.height)
+            if near and rows_away > near[0][0]:
+                break
+            if box and box.x_overlap(label) > -0.3 * label.height:
+                near.append((rows_away, -box.x_overlap(label), at))
         if not near:
             return range(0)
-        at = min(near)[2]
-        line = self._line(at)
-        breaks = [n for n in line[1:] if _are_apart(self.words[n - 1], self.words[n])]
-        return range(
-            max((n for n in breaks if n <= at), default=line.start),
-            min((n for n in breaks if n > at), default=line.stop),
-        )
+        after = bisect_right(self._cell_edges, min(near)[2])
+        return range(self._cell_edges[after - 1], self._cell_edges[after])
 
 
-def _label_apart(word: Word) -> Iterator[Word] | Sequence[Word]:
-    parts = _LABEL_END.split(word.text, maxsplit=1)
-    return split_word(word, parts) if len(parts) > 1 else (word,)
+def _within(spans: Sequence[range], regions: Iterable[range]) -> list[range]:
+    """Those of the spans, which are in page order, that lie in one of the regions."""
+    starts = [span.start for span in spans]
+    return [
+        span
+        for region in regions
+        for span in spans[bisect_left(starts, region.start) : bisect_left(starts, region.stop)]
+        if span.stop <= region.stop
+    ]
 
 
 def _are_apart(before: Word, after: Word) -> bool:

@@ -13,8 +13,8 @@ from ocr_eval_mcp.cli.output import Output, complain, csv_bytes, list_trouble, n
 from ocr_eval_mcp.editing.marks import Operation
 from ocr_eval_mcp.errors import OcrError
 from ocr_eval_mcp.runtime.call import Call
-from ocr_eval_mcp.services.edit import CommitEdit, Committed, PreviewEdit, commit_edit, preview_edit
-from ocr_eval_mcp.services.find import FindText, Found, find_text
+from ocr_eval_mcp.services.edit import CommitEdit, Committed, PreviewEdit, commit_edit, issue_token, plan_edit
+from ocr_eval_mcp.services.find import FindText, Found, Match, find_text
 from ocr_eval_mcp.services.routine_files import ListRoutines, RoutineList, list_routines, read_routine
 from ocr_eval_mcp.services.routines import RoutineResult, RunRoutine, run_routine
 
@@ -24,12 +24,25 @@ ROW_COLUMNS = ("path", "page", "step", "operation", "text", "confidence", "line"
 def _declare_find(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("path", help="an image or PDF")
     parser.add_argument("words", nargs="?", help="short for --text")
-    add_options(parser, FindText, leave_out=["path"])
+    parser.add_argument(
+        "--text",
+        dest="terms",
+        action="append",
+        default=[],
+        metavar="TEXT",
+        help="words to find; repeat it, or put | between several terms",
+    )
+    add_options(parser, FindText, leave_out=["path", "text"])
 
 
 async def _find(call: Call, options: argparse.Namespace) -> tuple[Found, bool]:
-    found = await find_text(call, request_from(options, FindText, **({"text": options.words} if options.words else {})))
+    text = "|".join(filter(None, [options.words, *options.terms]))
+    found = await find_text(call, request_from(options, FindText, text=text))
     return found, not found.failure_count
+
+
+def _near(match: Match) -> str:
+    return f"page {match.page}: '{match.text}' is similar, but was not taken as a match"
 
 
 def _show_found(found: Found) -> None:
@@ -37,7 +50,7 @@ def _show_found(found: Found) -> None:
         ("page", "text", "confidence", "bbox", "line"),
         ((each.page, each.text, each.confidence, each.bbox, each.line) for each in found.matches),
     )
-    list_trouble(found.failures, found.warnings)
+    list_trouble(found.failures, [*map(_near, found.near_matches), *found.warnings])
     note(f"{found.count} match(es).")
 
 
@@ -60,15 +73,13 @@ async def _edit(call: Call, options: argparse.Namespace) -> tuple[Edited, bool]:
     if found.failures:
         raise OcrError.of(found.failures[0].error)
     if not found.matches:
-        raise OcrError(
-            "invalid_argument", "Nothing matched, so nothing was written.", "Check the words with the find command."
-        )
+        similar = list(dict.fromkeys(match.text[:100] for match in found.near_matches))[:10]
+        hint = f"Similar words are: {', '.join(similar)}." if similar else "Check the words with the find command."
+        raise OcrError("invalid_argument", "Nothing matched, so nothing was written.", hint)
     if not options.output_path:
         return Edited(count=len(found.matches), found=found), True
-    preview = await preview_edit(
-        call, request_from(options, PreviewEdit, match_ids=[match.id for match in found.matches])
-    )
-    committed = await commit_edit(call, request_from(options, CommitEdit, preview_token=preview.preview_token))
+    plan, _ = await plan_edit(call, request_from(options, PreviewEdit, match_ids=[match.id for match in found.matches]))
+    committed = await commit_edit(call, request_from(options, CommitEdit, preview_token=issue_token(call, plan)))
     return Edited(**dict(committed), found=found), True
 
 
@@ -121,7 +132,8 @@ def _show_routine(result: RoutineResult | RoutineList) -> None:
         f"{each.path}: step '{each.step}' matched {each.count} times"
         for each in (*result.no_match, *result.many_matches)
     ]
-    list_trouble(result.failures, [*counts, *result.warnings])
+    near = [f"{row.path}, {_near(row)}" for row in result.near_matches]
+    list_trouble(result.failures, [*counts, *near, *result.warnings])
     if result.files_to_edit:
         say(
             f"Wrote {result.written} of {result.files_to_edit} edited "

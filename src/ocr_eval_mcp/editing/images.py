@@ -8,7 +8,8 @@ from pathlib import PurePath
 
 from PIL import Image, ImageChops, ImageDraw
 
-from ocr_eval_mcp.editing.marks import Mark
+from ocr_eval_mcp.editing.eraser import erase
+from ocr_eval_mcp.editing.marks import Mark, erasing
 from ocr_eval_mcp.errors import OcrError
 from ocr_eval_mcp.imaging.decode import load_picture
 from ocr_eval_mcp.imaging.header import FORMATS
@@ -18,17 +19,19 @@ RED, YELLOW = (220, 30, 30), (255, 235, 60)
 
 
 def marked(picture: Image.Image, marks: Sequence[Mark]) -> Image.Image:
-    info = picture.info
-    picture = picture.convert("RGB" if any(mark.operation != "erase" for mark in marks) else picture.mode)
+    info, erased = picture.info, erasing(marks)
+    picture = picture.convert(picture.mode if len(erased) == len(marks) else "RGB")
+    for mark in erased:
+        for box, padded in zip(mark.boxes(*picture.size), mark.outlines(*picture.size), strict=True):
+            erase(picture, box, padded)
+    if highlights := [mark for mark in marks if mark.operation == "highlight"]:
+        tint = Image.new("RGB", picture.size, "white")
+        for outline in (outline for mark in highlights for outline in mark.outlines(*picture.size)):
+            ImageDraw.Draw(tint).polygon(outline, fill=YELLOW)
+        picture = ImageChops.multiply(picture, tint)
     for mark in marks:
-        for outline in mark.outlines(*picture.size):
-            if mark.operation == "erase":
-                ImageDraw.Draw(picture).polygon(outline, fill="white")
-            elif mark.operation == "highlight":
-                tint = Image.new("RGB", picture.size, "white")
-                ImageDraw.Draw(tint).polygon(outline, fill=YELLOW)
-                picture = ImageChops.multiply(picture, tint)
-            else:
+        if mark.operation in ("circle", "rectangle"):
+            for outline in mark.outlines(*picture.size):
                 ImageDraw.Draw(picture).line([*outline, *outline[:2]], RED, max(2, max(picture.size) // 600), "curve")
     picture.info = info
     return picture

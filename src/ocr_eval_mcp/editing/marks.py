@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from typing import Literal
 
 Operation = Literal["erase", "highlight", "circle", "rectangle"]
@@ -24,11 +25,28 @@ class Mark:
     text: str
     operation: Operation = "rectangle"
     padding: float = 0.0
+    # What was searched for, of which `text` may be a compound or a misreading.
+    terms: tuple[str, ...] = ()
 
     def outlines(self, width: float, height: float) -> list[list[Point]]:
         """The shapes to draw, on a page of this size."""
         shapes = (_outline(quad, self.padding, self.operation == "circle") for quad in self.quads)
         return [[(x * width / self.width, y * height / self.height) for x, y in shape] for shape in shapes]
+
+    def boxes(self, width: float, height: float) -> list[list[Point]]:
+        """The words' own quads, on a page of this size."""
+        return replace(self, padding=0, operation="rectangle").outlines(width, height)
+
+
+def erasing(marks: Iterable[Mark]) -> list[Mark]:
+    return [mark for mark in marks if mark.operation == "erase"]
+
+
+def by_page(marks: Iterable[Mark]) -> dict[int, list[Mark]]:
+    pages: dict[int, list[Mark]] = {}
+    for mark in sorted(marks, key=lambda mark: mark.page):
+        pages.setdefault(mark.page, []).append(mark)
+    return pages
 
 
 @dataclass(frozen=True)
@@ -36,6 +54,17 @@ class Edited:
     data: bytes
     # What else went, and what stays.
     notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Remains:
+    """What is left of a page after erasing."""
+
+    # For a PDF, the page that `rebuild` made, packed.
+    packed: bytes
+    # Whether it still shows the erased words, and words like them.
+    shows_words: bool
+    shows_similar: bool
 
 
 def _outline(quad: Quad, padding: float, is_round: bool) -> list[Point]:

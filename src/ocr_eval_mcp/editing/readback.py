@@ -5,22 +5,34 @@ from __future__ import annotations
 import cmath
 from collections.abc import Sequence
 
+import numpy as np
+from PIL import Image
 from rapidfuzz import fuzz
 
 from ocr_eval_mcp.analysis.search import folded
 from ocr_eval_mcp.editing.marks import Mark
 from ocr_eval_mcp.engines.rapid.lines import PageLines
+from ocr_eval_mcp.errors import OcrError
 from ocr_eval_mcp.imaging.sheet import Pixels, Strip
 
-CHECK_DPI = 200
 LIKE = 60
 FOREIGN_PRINT = 2
 
 
-def still_reads(pixels: Pixels, marks: Sequence[Mark]) -> bool:
+def require_gone(picture: Image.Image, marks: Sequence[Mark]) -> None:
+    if marks and _still_reads(np.asarray(picture.convert("L")), marks):
+        raise still_there(marks[0].page)
+
+
+def still_there(page: int) -> OcrError:
+    hint = "Nothing was written. Find the words with another engine, or preview again with more padding."
+    return OcrError("engine_failed", f"The erased words could still be read on page {page} of the output.", hint)
+
+
+def _still_reads(pixels: Pixels, marks: Sequence[Mark]) -> bool:
     for mark in marks:
         strips = []
-        for outline in mark.outlines(pixels.shape[1], pixels.shape[0]):
+        for outline in mark.boxes(pixels.shape[1], pixels.shape[0]):
             first, second, third, fourth = (complex(*point) for point in outline)
             middle, along = (first + third) / 2, second - first
             strips.append(

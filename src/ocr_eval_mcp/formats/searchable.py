@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import pymupdf
-from PIL import Image
 
 from ocr_eval_mcp.analysis.words import bag
 from ocr_eval_mcp.imaging import pdf, pdf_edit
@@ -21,6 +20,8 @@ GLYPH_WIDTH, DESCENT = 0.5, 0.2
 INSET = 0.08
 FONT = "OcrText"
 SOUND_TEXT = 0.6
+# The share of a page that a scan covers, at least.
+SCAN = 0.25
 
 
 def searchable_pdf(
@@ -29,11 +30,11 @@ def searchable_pdf(
     """The file, and warnings. A PDF keeps all its pages, and its password; only those that were OCRed are touched."""
     with pdf.open_fresh(ref.source, options.password) if ref.is_pdf else pymupdf.open() as document:
         warnings = pdf_edit.signature_warnings(document)
-        font = _InvisibleFont(document)
+        font = InvisibleFont(document)
         for number, reading in pages:
             if reading.source == "ocr":
                 page = document[number - 1] if ref.is_pdf else _add_picture(document, ref, number)
-                words = _placed(reading)
+                words = placed_words(reading)
                 font.write(page, reading, _not_yet_there(page, reading, words) if ref.is_pdf else words)
         font.finish()
         return bytes(document.tobytes(garbage=1, deflate=True, encryption=pymupdf.PDF_ENCRYPT_KEEP)), warnings
@@ -49,7 +50,7 @@ def _add_picture(document: Any, ref: PageRef, number: int) -> Any:
     return page
 
 
-def _placed(reading: Page) -> list[Word]:
+def placed_words(reading: Page) -> list[Word]:
     """Every word with a box. Those of an engine without boxes are spread over the page, to be searchable."""
     words = []
     frame = reading.to_shown.inverse().box(Box(0, 0, reading.width, reading.height))
@@ -65,7 +66,7 @@ def _placed(reading: Page) -> list[Word]:
     return words
 
 
-def _to_points(page: Any, reading: Page) -> Affine:
+def to_points(page: Any, reading: Page) -> Affine:
     return reading.to_shown.then(Affine(xx=page.rect.width / reading.width, yy=page.rect.height / reading.height))
 
 
@@ -73,24 +74,39 @@ def _not_yet_there(page: Any, reading: Page, words: list[Word]) -> list[Word]:
     """Clears old OCR away, and returns the words that the page's own sound text does not already give."""
     if not page.get_text("words"):
         return words
-    pdf_edit.redact(page, [page.rect * page.derotation_matrix], text=pymupdf.PDF_REDACT_TEXT_REMOVE_INVISIBLE)
-    own = page.get_text("words")
-    boxes = [pdf.affine(page.rotation_matrix).box(Box(*word[:4])) for word in own]
-    to_points = _to_points(page, reading)
-    covered = {
-        word
-        for word in words
-        if word.box and any(box.grown(1).holds_middle_of(to_points.box(word.box)) for box in boxes)
-    }
-    claimed, seen = bag(" ".join(word[4] for word in own)), bag(spell(word for word in words if word in covered))
+    pdf_edit.remove_invisible_text(page)
+    covered = _with_own_text(page, reading, words)
+    claimed, seen = bag(page.get_text()), bag(spell(word for word in words if word in covered))
     is_sound = (claimed & seen).total() >= SOUND_TEXT * max(claimed.total(), seen.total())
-    if is_sound and not pdf.has_text_under_a_picture(page):
-        return [word for word in words if word not in covered]
-    # Visible text with a broken font map cannot be removed without changing the page's look.
-    pdf_edit.replace_with_picture(
-        page, of_pixels(Image.fromarray(pdf.draw(page, reading.dpi or USUAL_DPI, grey=False)))
-    )
-    return words
+    if not is_sound or _is_mostly_under_pictures(page):
+        # Visible text with a broken font map cannot be removed without changing the page's look.
+        dpi = pdf.fitting_dpi(page, reading.dpi or USUAL_DPI)[0]
+        # Fields and notes go on drawing themselves, and giving their own text.
+        content = page.get_pixmap(matrix=pdf.zoom(dpi), annots=False)
+        pdf_edit.replace_with_picture(page, of_pixels(content.pil_image()))
+        covered = _with_own_text(page, reading, words)
+    return [word for word in words if word not in covered]
+
+
+def _with_own_text(page: Any, reading: Page, words: list[Word]) -> set[Word]:
+    """Those of the words at whose place the page has text."""
+    boxes = [pdf.affine(page.rotation_matrix).box(Box(*word[:4])).grown(1) for word in page.get_text("words")]
+    in_points = to_points(page, reading)
+    placed = ((word, in_points.box(word.box)) for word in words if word.box)
+    return {word for word, place in placed if any(box.holds_middle_of(place) for box in boxes)}
+
+
+def _is_mostly_under_pictures(page: Any) -> bool:
+    """Some programs hide their OCR by painting the scan over it. A signature or a stamp covers only a few words."""
+    showing: list[Box] = []
+    count = 0
+    for kind, edges in page.get_bboxlog():
+        if kind.endswith("-text"):
+            showing.append(Box(*edges))
+            count += 1
+        elif kind == "fill-image" and abs(pymupdf.Rect(edges)) > SCAN * abs(page.rect):
+            showing = [box for box in showing if not Box(*edges).holds_middle_of(box)]
+    return len(showing) < count / 2
 
 
 def _runs(words: list[Word]) -> list[list[Word]]:
@@ -104,7 +120,7 @@ def _runs(words: list[Word]) -> list[list[Word]]:
     return runs
 
 
-class _InvisibleFont:
+class InvisibleFont:
     """One font for every script. Nothing is drawn, so only its map from codes to characters matters."""
 
     def __init__(self, document: Any) -> None:
@@ -114,7 +130,7 @@ class _InvisibleFont:
     def write(self, page: Any, reading: Page, words: list[Word]) -> None:
         if words:
             self._xref = page.insert_font(FONT, fontbuffer=pymupdf.Font("cour").buffer)
-            to_pdf = _to_points(page, reading).then(pdf_edit.shown_to_pdf(page))
+            to_pdf = to_points(page, reading).then(pdf_edit.shown_to_pdf(page))
             pdf_edit.append_content(page, "\n".join([f"q BT 3 Tr /{FONT} 1 Tf", *self._shown(words, to_pdf), "ET Q"]))
 
     def _shown(self, words: list[Word], to_pdf: Affine) -> Iterator[str]:

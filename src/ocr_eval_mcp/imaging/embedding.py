@@ -21,21 +21,27 @@ class Embedded:
     data: bytes
     width: int
     height: int
-    # 1, L or RGB.
+    # 1, L, P or RGB.
     mode: str
     kind: str
     dpi: tuple[float, float] | None = None
     # Degrees clockwise by which a viewer has to turn it.
     turn: int = 0
+    # For mode P: the colours as RGB, and the size of an index.
+    palette: bytes = b""
+    bits: int = 8
 
     def entries(self) -> dict[str, str]:
         """For its image dictionary."""
-        colours, bits = 3 if self.mode == "RGB" else 1, 1 if self.mode == "1" else 8
+        colours, bits = 3 if self.mode == "RGB" else 1, 1 if self.mode == "1" else self.bits
+        space = "/DeviceRGB" if colours == 3 else "/DeviceGray"
+        if self.palette:
+            space = f"[/Indexed/DeviceRGB {len(self.palette) // 3 - 1}<{self.palette.hex()}>]"
         png = {"DecodeParms": f"<</Predictor 15/Colors {colours}/BitsPerComponent {bits}/Columns {self.width}>>"}
         return (png if self.kind == "PNG" else {}) | {
             "Width": str(self.width),
             "Height": str(self.height),
-            "ColorSpace": "/DeviceRGB" if colours == 3 else "/DeviceGray",
+            "ColorSpace": space,
             "BitsPerComponent": str(bits),
             "Filter": "/DCTDecode" if self.kind == "JPEG" else "/FlateDecode",
         }

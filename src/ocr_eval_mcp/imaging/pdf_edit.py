@@ -1,8 +1,7 @@
-"""Changing a PDF page. Rectangles are in points on the unrotated page, as PyMuPDF takes them."""
+"""Changing a PDF page."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from typing import Any
 
 import pymupdf
@@ -30,33 +29,29 @@ def append_content(page: Any, operators: str) -> None:
     )
 
 
-def redact(
-    page: Any,
-    areas: Iterable[Any],
-    text: int = pymupdf.PDF_REDACT_TEXT_NONE,
-    images: int = pymupdf.PDF_REDACT_IMAGE_NONE,
-    graphics: int = pymupdf.PDF_REDACT_LINE_ART_NONE,
-) -> None:
-    """Removes the chosen kinds of content from the areas, and paints nothing."""
+def remove_invisible_text(page: Any) -> None:
     # Marks that the author left unapplied would be applied with ours, and links in the areas dropped.
     kept = page.parent.xref_get_key(page.xref, "Annots")[1]
     page.parent.xref_set_key(page.xref, "Annots", "[]")
     fresh = page.parent[page.number]
-    for area in areas:
-        fresh.add_redact_annot(area, fill=False, cross_out=False)
-    fresh.apply_redactions(images=images, graphics=graphics, text=text)
+    fresh.add_redact_annot(page.rect * page.derotation_matrix, fill=False, cross_out=False)
+    fresh.apply_redactions(
+        images=pymupdf.PDF_REDACT_IMAGE_NONE,
+        graphics=pymupdf.PDF_REDACT_LINE_ART_NONE,
+        text=pymupdf.PDF_REDACT_TEXT_REMOVE_INVISIBLE,
+    )
     page.parent.xref_set_key(page.xref, "Annots", kept)
 
 
 def replace_with_picture(page: Any, picture: Embedded) -> None:
-    """Drops all of the page's content for a picture that shows the page as a viewer does."""
+    """Drops all of the page's content for a picture of it as shown. Its fields, links and notes stay."""
     document = page.parent
     xref = document.get_new_xref()
     document.update_object(xref, "<</Type/XObject/Subtype/Image>>")
     document.update_stream(xref, picture.data, compress=False)
     for key, value in picture.entries().items():
         document.xref_set_key(xref, key, value)
-    for key, value in (("Contents", "[]"), ("Annots", "[]"), ("Resources", f"<</XObject<</Scan {xref} 0 R>>>>")):
+    for key, value in (("Contents", "[]"), ("Resources", f"<</XObject<</Scan {xref} 0 R>>>>")):
         document.xref_set_key(page.xref, key, value)
     at = Affine(page.rect.width, 0, 0, 0, -page.rect.height, page.rect.height).then(shown_to_pdf(page))
     append_content(page, f"q {at.xx:.4f} {at.yx:.4f} {at.xy:.4f} {at.yy:.4f} {at.dx:.4f} {at.dy:.4f} cm /Scan Do Q")

@@ -2,26 +2,28 @@
 
 from __future__ import annotations
 
+import contextlib
 import secrets
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from pathlib import Path
+from collections.abc import AsyncIterator
+from dataclasses import replace
 from typing import Annotated
 
 from pydantic import Field
 
+from ocr_eval_mcp import limits
 from ocr_eval_mcp.editing.marks import Edited, Mark, Operation
-from ocr_eval_mcp.errors import OcrError
+from ocr_eval_mcp.errors import OcrError, Problem, printable
+from ocr_eval_mcp.orders import Options, PageRef
 from ocr_eval_mcp.runtime.call import Call, OutOfTime
-from ocr_eval_mcp.runtime.cursor import QUOTING, State
-from ocr_eval_mcp.runtime.host import key_of
+from ocr_eval_mcp.runtime.cursor import State
 from ocr_eval_mcp.runtime.tokens import LIFE_SECONDS
 from ocr_eval_mcp.services.find import Spot
 from ocr_eval_mcp.services.outputs import Writer
 from ocr_eval_mcp.services.pictures import Illustrated
-from ocr_eval_mcp.services.places import open_document, reopen
+from ocr_eval_mcp.services.places import open_document
+from ocr_eval_mcp.services.plans import NOT_CARRIED_OVER, Plan, carry_out
 from ocr_eval_mcp.services.requests import Cursor, OnePageArguments, Overwrite, Pages, Request
-from ocr_eval_mcp.services.results import PathText, Result
+from ocr_eval_mcp.services.results import PathText, Result, optional
 
 PAGES_PER_PREVIEW = 4
 Padding = Annotated[int, Field(ge=0, le=200, description="Pixels added around each match.")]
@@ -50,6 +52,7 @@ class Preview(Illustrated):
     # The pages that this reply's pictures show, and how many are edited in all.
     pages: list[int] = []
     pages_total: int
+    warnings: list[str] = []
     next_cursor: str | None = None
 
 
@@ -59,20 +62,10 @@ class Committed(Result):
     count: int
     # Whether erased words were looked for in the output, and found gone.
     verified: bool = False
+    # How far an erase has come, while there is a cursor.
+    pages_done: int | None = optional()
     warnings: list[str] = []
     next_cursor: str | None = None
-
-
-@dataclass(frozen=True)
-class Plan:
-    path: Path
-    digest: str
-    marks: tuple[Mark, ...]
-    password: str = field(repr=False)
-
-    @property
-    def erases(self) -> bool:
-        return any(mark.operation == "erase" for mark in self.marks)
 
 
 def editable(mark: Mark, operation: Operation, padding: int) -> Mark:
@@ -95,62 +88,64 @@ def token_expired() -> OcrError:
     return OcrError("expired", "This preview_token is unknown or has expired.", "Preview the edit again.")
 
 
-def _marks(call: Call, digest: str, ids: Sequence[str]) -> list[Mark]:
-    marks = []
-    for match_id in dict.fromkeys(ids):
+async def plan_edit(call: Call, request: PreviewEdit) -> tuple[Plan, PageRef]:
+    path = call.guard.locate(request.path)
+    ref = await open_document(call, path, request.password)
+    spots = []
+    for match_id in dict.fromkeys(request.match_ids):
         spot = call.host.tokens.get(match_id)
-        if not isinstance(spot, Spot) or spot.digest != digest:
+        if not isinstance(spot, Spot) or spot.digest != ref.digest:
             message = f"The match {match_id} is unknown, has expired, or is not of this file as it is now."
             raise OcrError(
                 "expired" if match_id.startswith("m-") else "invalid_argument",
                 message,
                 "Call find_text on this file again.",
             )
-        marks.append(spot.mark)
-    return marks
+        spots.append(spot)
+    marks = tuple(editable(spot.mark, request.operation, request.padding) for spot in spots)
+    # The pages are read as find_text read them, unless this call says otherwise.
+    given = request.model_dump(include=set(OnePageArguments.model_fields) - {"cursor"}, exclude_defaults=True)
+    return Plan(path, ref.digest, marks, spots[0].reading.model_copy(update=given)), ref
 
 
 async def preview_edit(call: Call, request: PreviewEdit) -> Preview:
-    path = call.guard.locate(request.path)
     state = State.resume(call, request, request.cursor)
     result = Preview(operation=request.operation, count=len(set(request.match_ids)), pages_total=0)
-    try:
-        ref = await call.in_time(open_document(call, path, request.password))
-        marks = tuple(
-            editable(mark, request.operation, request.padding) for mark in _marks(call, ref.digest, request.match_ids)
-        )
-        numbers = sorted({mark.page for mark in marks})
-        result.pages_total = len(numbers)
-        shown = numbers[state.offset :][: PAGES_PER_PREVIEW if call.is_bounded else None]
-        key = key_of(ref.digest, "preview", marks, shown)
-        result.pictures = await call.in_time(
-            call.work_once(key, "editing.jobs:preview", ref, request.password, marks, shown)
-        )
-        result.pages, state.offset = shown, state.offset + len(shown)
-    except OutOfTime:
-        pass
+    with contextlib.suppress(OutOfTime):
+        plan, ref = await call.in_time(plan_edit(call, request))
+        result.pages_total = len(plan.marks_on)
+        result.warnings = [NOT_CARRIED_OVER] if ref.is_pdf and plan.erased else []
+        await _add_pictures(call, result, plan, ref, list(plan.marks_on)[state.offset :][:PAGES_PER_PREVIEW])
+    state.offset += len(result.pages)
     if not result.pages or state.offset < result.pages_total:
         result.next_cursor = state.suspend(call, request)
     else:
-        result.preview_token = issue_token(call, Plan(path, ref.digest, marks, request.password))
-        result.expires_in_s = LIFE_SECONDS
+        result.preview_token, result.expires_in_s = issue_token(call, plan), LIFE_SECONDS
     return result
 
 
-async def edited(call: Call, plan: Plan, output: Path, writer: Writer) -> Edited:
-    ref = await reopen(call, plan.path, plan.digest, plan.password)
-    writer.check(output)
-    result: Edited = await call.work(
-        key_of("edit", plan, output.suffix), "editing.jobs:commit", ref, plan.password, plan.marks, output.name
-    )
-    return result
+async def _add_pictures(call: Call, result: Preview, plan: Plan, ref: PageRef, numbers: list[int]) -> None:
+    """As many as the reply has room for. The next call finds the others drawn."""
+    options, room = Options(dpi=plan.reading.dpi, password=plan.reading.password), limits.PICTURE_BYTES
 
+    async def pages() -> AsyncIterator[int]:
+        for number in numbers:
+            yield number
 
-def save_edit(call: Call, plan: Plan, output: Path, writer: Writer, data: bytes) -> None:
-    if plan.erases:
-        call.host.forget(plan.digest)
-        call.host.forget(QUOTING)
-    writer.write(output, data)
+    async def draw(number: int) -> bytes:
+        arguments = (replace(ref, number=number), options, plan.marks_on[number])
+        picture: bytes = await call.work(f"{plan.key}-preview-{number}", "editing.jobs:preview", *arguments)
+        return picture
+
+    async with call.in_order(pages(), draw) as pictures:
+        async for number, picture in pictures:
+            if isinstance(picture, Problem):
+                raise OcrError.of(picture)
+            room -= len(picture)
+            if room < 0 and result.pictures:
+                return
+            result.pages.append(number)
+            result.pictures.append(picture)
 
 
 async def commit_edit(call: Call, request: CommitEdit) -> Committed:
@@ -159,10 +154,21 @@ async def commit_edit(call: Call, request: CommitEdit) -> Committed:
     plan = call.host.tokens.get(request.preview_token)
     if not isinstance(plan, Plan):
         raise token_expired()
-    writer = Writer(call.guard, [plan.path], request.overwrite)
-    try:
-        result = await call.in_time(edited(call, plan, output, writer))
-    except OutOfTime:
-        return Committed(count=len(plan.marks), next_cursor=state.suspend(call, request))
-    save_edit(call, plan, output, writer, result.data)
-    return Committed(output_path=str(output), count=len(plan.marks), verified=plan.erases, warnings=list(result.notes))
+    result = Committed(count=len(plan.marks))
+
+    async def finished(plan: Plan, outcome: Edited | Problem) -> None:
+        if isinstance(outcome, Problem):
+            raise OcrError.of(outcome)
+        result.output_path, result.verified, result.warnings = (
+            printable(str(output)),
+            bool(plan.erased),
+            list(outcome.notes),
+        )
+
+    with contextlib.suppress(OutOfTime):
+        await carry_out(call, [(plan, output)], Writer(call.guard, [plan.path], request.overwrite), finished)
+    if result.output_path is None:
+        # A long file may take longer than a token lasts.
+        call.host.tokens.put(request.preview_token, plan)
+        result.pages_done, result.next_cursor = len(plan.done), state.suspend(call, request)
+    return result

@@ -2,31 +2,34 @@
 
 from __future__ import annotations
 
-import asyncio
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pydantic import Field
 
-from ocr_eval_mcp.analysis.locate import Direction, Locator, Query, compiled
+from ocr_eval_mcp.analysis.locate import Direction, Query, compiled
 from ocr_eval_mcp.analysis.search import folded
 from ocr_eval_mcp.editing.marks import Mark
+from ocr_eval_mcp.editing.matching import LONGEST_QUOTE, Hit
 from ocr_eval_mcp.errors import OcrError, Problem
 from ocr_eval_mcp.folders import Entry
-from ocr_eval_mcp.model import Page, enclosing, spell
+from ocr_eval_mcp.model import Page
 from ocr_eval_mcp.runtime.call import Call, OutOfTime
 from ocr_eval_mcp.runtime.cursor import QUOTING, State
 from ocr_eval_mcp.runtime.host import key_of
 from ocr_eval_mcp.services.command_line import command_line
-from ocr_eval_mcp.services.places import Itinerary
+from ocr_eval_mcp.services.places import Itinerary, Place
 from ocr_eval_mcp.services.reader import Reader
-from ocr_eval_mcp.services.requests import ReadingArguments, Request
+from ocr_eval_mcp.services.requests import OnePageArguments, ReadingArguments, Request
 from ocr_eval_mcp.services.results import Bbox, Failure, PageWarning, Progress, Rate, Result, fitting
-
-LONGEST_QUOTE = 2000
 
 
 class Search(Request):
-    text: str = Field("", max_length=500, description="Words to find, despite case and small OCR errors.")
+    text: str = Field(
+        "",
+        max_length=5000,
+        description="Words to find, despite case and OCR's misreadings. Put | between several terms.",
+    )
     regex: str = Field(
         "", max_length=500, description="A Python pattern, instead of text. A match grows to whole words."
     )
@@ -43,7 +46,10 @@ class Search(Request):
     stop_at: str = Field("", max_length=500, description="A word or phrase before which the match ends.")
     same_line_only: bool = Field(False, description="Never go past the anchor's line, for after and before.")
     max_edits: int = Field(
-        -1, ge=-1, le=5, description="Wrong characters allowed. -1: up to 2, by length, and never another digit."
+        -1,
+        ge=-1,
+        le=5,
+        description="Wrong characters allowed. -1: only what OCR could have misread; the rest are near_matches.",
     )
 
     def query(self) -> Query:
@@ -78,16 +84,23 @@ class Match(Result):
 class Found(Progress):
     count: int | None
     matches: list[Match]
+    # Words like those asked for that are no misreading of them. They are not counted, but their ids can be edited.
+    near_matches: list[Match] = []
     failure_count: int
     failures: list[Failure]
     warnings: list[PageWarning]
+
+
+class Unsent(Result):
+    match: Match
+    is_near: bool
 
 
 class FindState(State):
     group = QUOTING
 
     count: int = 0
-    unsent: list[Match] = []
+    unsent: list[Unsent] = []
     failures: list[Failure] = []
     warnings: list[PageWarning] = []
 
@@ -98,26 +111,37 @@ class Spot:
 
     digest: str
     mark: Mark
+    # How its page was read.
+    reading: OnePageArguments
 
 
-def matches_on(call: Call, digest: str, number: int, page: Page, query: Query) -> list[tuple[Match, Mark]]:
-    locator, found = Locator(page), []
-    for span in locator.find(query):
-        rows = locator.by_line(span)
-        words = [word for _, part in rows for word in part]
-        text = " ".join(spell(part) for _, part in rows)
-        mark = Mark(number, page.width, page.height, tuple(filter(None, (page.quad(part) for _, part in rows))), text)
-        match = Match(
-            id=key_of("m", digest, mark, span)[:14],
-            page=number,
-            text=text[:LONGEST_QUOTE],
-            line=" ".join(line.text for line, _ in rows)[:LONGEST_QUOTE],
-            confidence=min((word.confidence for word in words if word.confidence is not None), default=None),
-            bbox=page.shown(enclosing(word.box for word in words)),
-        )
-        call.host.tokens.put(match.id, Spot(digest, mark))
-        found.append((match, mark))
-    return found
+def reading_of(request: OnePageArguments) -> OnePageArguments:
+    """Only the arguments that say how to read a page."""
+    names = request.model_fields_set & set(OnePageArguments.model_fields) - {"cursor", "password"}
+    return OnePageArguments(**{name: getattr(request, name) for name in sorted(names)})
+
+
+async def hits_on(
+    call: Call, digest: str, pages: Sequence[tuple[int, Page]], queries: Sequence[Query], reading: OnePageArguments
+) -> list[list[Hit]]:
+    """For each query, its hits on the pages."""
+    key = key_of(digest, "match", [number for number, _ in pages], queries, reading)
+    hits: list[list[Hit]] = await call.work_once(key, "editing.matching:match_pages", pages, queries)
+    return hits
+
+
+def issue_match(call: Call, digest: str, hit: Hit, reading: OnePageArguments) -> Match:
+    mark = hit.mark
+    match = Match(
+        id=key_of("m", digest, mark.page, mark.quads, mark.text, hit.span)[:14],
+        page=mark.page,
+        text=mark.text[:LONGEST_QUOTE],
+        line=hit.line,
+        confidence=hit.confidence,
+        bbox=hit.bbox,
+    )
+    call.host.tokens.put(match.id, Spot(digest, mark, reading))
+    return match
 
 
 async def find_text(call: Call, request: FindText) -> Found:
@@ -125,18 +149,24 @@ async def find_text(call: Call, request: FindText) -> Found:
     query, state = request.query(), FindState.resume(call, request, request.cursor)
     reader = await Reader.ready(call, request)
     itinerary = Itinerary(call, [Entry(path, path.parent)], state, request.pages, request.password, alone=True)
-    room, is_done = call.chars * 0.7, False
+    room, is_done, reading = call.chars * 0.65, False, reading_of(request)
+
+    async def search(place: Place) -> tuple[Page, list[Hit]]:
+        page = await reader.read(place.ref, request.engine, request.text_layer)
+        return page, (await hits_on(call, place.ref.digest, [(place.number, page)], [query], reading))[0]
+
     try:
-        async with call.in_order(
-            itinerary, lambda place: reader.read(place.ref, request.engine, request.text_layer)
-        ) as pages:
-            async for place, page in pages:
-                if isinstance(page, Problem):
-                    state.failures.append(Failure(path=str(path), page=place.number, error=page))
+        async with call.in_order(itinerary, search) as pages:
+            async for place, outcome in pages:
+                if isinstance(outcome, Problem):
+                    state.failures.append(Failure(path=str(path), page=place.number, error=outcome))
                 else:
-                    found = await asyncio.to_thread(matches_on, call, place.ref.digest, place.number, page, query)
-                    state.count += len(found)
-                    state.unsent += [match for match, _ in found]
+                    page, hits = outcome
+                    state.count += sum(not hit.is_near for hit in hits)
+                    state.unsent += [
+                        Unsent(match=issue_match(call, place.ref.digest, hit, reading), is_near=hit.is_near)
+                        for hit in hits
+                    ]
                     state.warnings += PageWarning.of(path, place.number, page)
                 await itinerary.passed(place)
                 if call.chars < float("inf") and len(fitting(state.unsent, room)) < len(state.unsent):
@@ -147,13 +177,14 @@ async def find_text(call: Call, request: FindText) -> Found:
         pass
     if is_done and len(state.failures) == state.pages_done:
         raise OcrError.of(state.failures[0].error)
-    matches = fitting(state.unsent, room)
-    del state.unsent[: len(matches)]
+    sent = fitting(state.unsent, room)
+    del state.unsent[: len(sent)]
     cursor = None if is_done and not state.unsent else state.suspend(call, request)
     return Found(
         **dict(itinerary.progress(cursor, command_line("find", request, path))),
         count=None if cursor else state.count,
-        matches=matches,
+        matches=[each.match for each in sent if not each.is_near],
+        near_matches=[each.match for each in sent if each.is_near],
         failure_count=len(state.failures),
         failures=fitting(state.failures, call.chars / 12),
         warnings=fitting(state.warnings, call.chars / 12),

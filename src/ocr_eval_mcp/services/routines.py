@@ -5,28 +5,33 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import secrets
-from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from pydantic import Field
 
-from ocr_eval_mcp.editing.marks import Mark
-from ocr_eval_mcp.errors import OcrError, Problem, problem_of
-from ocr_eval_mcp.folders import Entry, list_files
+from ocr_eval_mcp.editing.marks import Edited, Mark
+from ocr_eval_mcp.errors import OcrError, Problem
+from ocr_eval_mcp.folders import Entry, is_scan, list_files
+from ocr_eval_mcp.guard import Guard
 from ocr_eval_mcp.model import Page
 from ocr_eval_mcp.runtime.call import Call, OutOfTime
 from ocr_eval_mcp.runtime.cursor import State, expired
 from ocr_eval_mcp.services.command_line import command_line, operands
-from ocr_eval_mcp.services.edit import Plan, editable, edited, save_edit, token_expired
-from ocr_eval_mcp.services.find import Match, matches_on
+from ocr_eval_mcp.services.edit import editable, token_expired
+from ocr_eval_mcp.services.find import Match, hits_on, issue_match, reading_of
 from ocr_eval_mcp.services.gather import Gathered, GatherState, gather_files
 from ocr_eval_mcp.services.outputs import Mirror, Writer, is_original, output_folder
 from ocr_eval_mcp.services.places import Itinerary, Place, progress_of
+from ocr_eval_mcp.services.plans import Plan, carry_out
 from ocr_eval_mcp.services.reader import Reader
-from ocr_eval_mcp.services.requests import Glob, Overwrite, Paths, ReadingArguments
+from ocr_eval_mcp.services.requests import Glob, OnePageArguments, Overwrite, Paths, ReadingArguments
 from ocr_eval_mcp.services.results import Failure, PageWarning, PathText, Progress, Result, fitting, size_of
 from ocr_eval_mcp.services.routine_files import MOST_STEPS, Step, load_routine
+
+# Of a reply; the rest is for its hint, which may quote a long command.
+FINDINGS_SHARE = 0.8
+PASSED_OVER = "Passed over, as it is an export of a scan. To run the routine on it, name the file itself in paths."
 
 
 class RunRoutine(ReadingArguments):
@@ -63,6 +68,8 @@ class Findings(Result):
     """Each entry is sent once, in whichever reply has room for it."""
 
     rows: list[Row] = []
+    # As in find_text. They are never edited.
+    near_matches: list[Row] = []
     no_match: list[StepCount] = []
     many_matches: list[StepCount] = []
     failures: list[Failure] = []
@@ -115,7 +122,7 @@ def _steps(call: Call, request: RunRoutine) -> list[Step]:
             "invalid_argument", "This routine edits, and the edit toolset is off.", "Add edit to OCR_MCP_TOOLSETS."
         )
     return [
-        step.model_copy(update={"name": step.name or step.anchor or step.text or f"step {at}"})
+        step.model_copy(update={"name": step.name or (step.anchor or step.text)[:500] or f"step {at}"})
         for at, step in enumerate(steps, 1)
     ]
 
@@ -124,38 +131,63 @@ def _edits(steps: list[Step]) -> bool:
     return any(step.operation != "extract" for step in steps)
 
 
-def _apply(call: Call, file: Gathered, steps: list[Step], findings: Findings) -> list[Mark]:
+async def _apply(
+    call: Call, file: Gathered, steps: list[Step], reading: OnePageArguments, findings: Findings
+) -> list[Mark]:
     """Adds the file's findings, and returns what is to be edited."""
     path, marks = str(file.path), []
     pages = [(number, page) for number, page in file.readings() if isinstance(page, Page)]
     failures = [
         Failure(path=path, page=number, error=page) for number, page in file.readings() if isinstance(page, Problem)
     ]
-    found = [
-        [each for number, page in pages for each in matches_on(call, file.digest, number, page, step.query())]
-        for step in steps
-    ]
-    for step, matches in zip(steps, found, strict=True) if pages else ():
-        findings.rows += [
-            Row(**dict(match), path=path, step=step.name, operation=step.operation) for match, _ in matches
-        ]
+    found = []
+    try:
+        if pages:
+            found = await hits_on(call, file.digest, pages, [step.query() for step in steps], reading)
+    except OcrError as error:
+        failures.append(Failure(path=path, error=error.problem))
+    # Nothing below waits, so the deadline cannot leave the findings half added.
+    for step, hits in zip(steps, found, strict=False):
+        for hit in hits:
+            match = issue_match(call, file.digest, hit, reading)
+            row = Row(**dict(match), path=path, step=step.name, operation=step.operation)
+            (findings.near_matches if hit.is_near else findings.rows).append(row)
+        matches = [hit.mark for hit in hits if not hit.is_near]
         if len(matches) != 1:
             (findings.many_matches if matches else findings.no_match).append(
                 StepCount(path=path, step=step.name, count=len(matches))
             )
         if step.operation != "extract":
-            marks += [editable(mark, step.operation, step.padding) for _, mark in matches]
+            marks += [editable(mark, step.operation, step.padding) for mark in matches]
     findings.failures += failures
     findings.warnings += [warning for number, page in pages for warning in PageWarning.of(file.path, number, page)]
     # A page that could not be read may hold the very words that are to go.
     return [] if failures else marks
 
 
+def _sources(guard: Guard, request: RunRoutine, folder: Path | None) -> tuple[list[Entry], list[Path]]:
+    """The files to work on, and the exports among them that would give each row twice."""
+    exports: set[Path] = set()
+
+    def wanted(guard: Guard, path: Path) -> bool:
+        is_wanted = is_scan(guard, path)
+        if is_wanted and not is_original(guard, path):
+            exports.add(path)
+        return is_wanted
+
+    entries = list_files(guard, request.paths, request.glob, wanted, folder).entries
+    names = {path.name for path in exports}
+    for given in request.paths:
+        if Path(given).name in names:
+            with contextlib.suppress(OcrError, OSError):
+                exports.discard(guard.locate(given))
+    originals = [entry for entry in entries if entry.path not in exports]
+    return (originals, sorted(exports)) if originals else (entries, [])
+
+
 async def run_routine(call: Call, request: RunRoutine) -> RoutineResult:
     folder = output_folder(call.guard, request.output_dir) if request.output_dir else None
-    entries = (
-        await asyncio.to_thread(list_files, call.guard, request.paths, request.glob, is_original, folder)
-    ).entries
+    entries, passed_over = await asyncio.to_thread(_sources, call.guard, request, folder)
     steps = _steps(call, request)
     for step in steps:
         step.query()
@@ -163,7 +195,7 @@ async def run_routine(call: Call, request: RunRoutine) -> RoutineResult:
         "routine", request.model_copy(update={"steps": [], "preview_token": ""}), *operands(call, request.paths)
     )
     if not request.preview_token:
-        return await _preview(call, request, Batch(steps, entries), command)
+        return await _preview(call, request, Batch(steps, entries), passed_over, command)
     batch = call.host.tokens.get(request.preview_token)
     if not isinstance(batch, Batch):
         raise token_expired()
@@ -180,25 +212,27 @@ async def run_routine(call: Call, request: RunRoutine) -> RoutineResult:
     return await _write(call, request, batch, folder, command)
 
 
-async def _preview(call: Call, request: RunRoutine, batch: Batch, command: str) -> RoutineResult:
+async def _preview(
+    call: Call, request: RunRoutine, batch: Batch, passed_over: list[Path], command: str
+) -> RoutineResult:
     state, reader = PreviewState.resume(call, request, request.cursor), await Reader.ready(call, request)
     if state.token and _edits(batch.steps):
         if not isinstance(kept := call.host.tokens.get(state.token), Batch):
             raise expired("The edits that were previewed so far are gone.")
         batch = kept
+    if not request.cursor:
+        state.unsent.warnings += [PageWarning(path=str(path), page=None, warning=PASSED_OVER) for path in passed_over]
     state.token = state.token or secrets.token_hex(12)
     itinerary = Itinerary(call, batch.entries, state, request.pages, request.password, alone=False)
-    room = call.chars * 0.85
+    room, reading = call.chars * FINDINGS_SHARE, reading_of(request)
+    with_password = reading.model_copy(update={"password": request.password})
 
     async def read(place: Place) -> list[Page | Problem]:
         return [await reader.read(place.ref, request.engine, request.text_layer)]
 
     async def finish(file: Gathered) -> bool:
-        findings = Findings()
-        if marks := await asyncio.to_thread(_apply, call, file, batch.steps, findings):
-            batch.plans[file.path] = Plan(file.path, file.digest, tuple(marks), request.password)
-        for name, items in findings:
-            getattr(state.unsent, name).extend(items)
+        if marks := await _apply(call, file, batch.steps, reading, state.unsent):
+            batch.plans[file.path] = Plan(file.path, file.digest, tuple(marks), with_password)
         return not call.is_bounded or size_of(state.unsent) < room
 
     try:
@@ -226,27 +260,22 @@ async def _write(call: Call, request: RunRoutine, batch: Batch, folder: Path, co
     writer = Writer(call.guard, [entry.path for entry in batch.entries], request.overwrite)
     call.host.tokens.put(request.preview_token, batch)
 
-    async def waiting() -> AsyncIterator[Plan]:
-        for plan in plans[state.pages_done :]:
-            yield plan
+    async def finished(plan: Plan, outcome: Edited | Problem) -> None:
+        if isinstance(outcome, Problem):
+            state.unsent.failures.append(Failure(path=str(plan.path), error=outcome))
+        else:
+            state.unsent.warnings += [
+                PageWarning(path=str(plan.path), page=None, warning=note) for note in outcome.notes
+            ]
+            state.written += 1
+        state.pages_done += 1
+        await call.report(state.pages_done, len(plans))
 
     # Files are written in order, so that the cursor says exactly which are done.
-    with contextlib.suppress(OutOfTime):
-        async with call.in_order(waiting(), lambda plan: edited(call, plan, mirror.of(plan.path), writer)) as results:
-            async for plan, result in results:
-                try:
-                    if isinstance(result, Problem):
-                        raise OcrError.of(result)
-                    save_edit(call, plan, mirror.of(plan.path), writer, result.data)
-                    state.unsent.warnings += [
-                        PageWarning(path=str(plan.path), page=None, warning=note) for note in result.notes
-                    ]
-                    state.written += 1
-                except (OcrError, OSError) as error:
-                    state.unsent.failures.append(Failure(path=str(plan.path), error=problem_of(error)))
-                state.pages_done += 1
-                await call.report(state.pages_done, len(plans))
-    sent, left = state.unsent.take(call.chars * 0.85), len(plans) - state.pages_done
+    if edits := [(plan, mirror.of(plan.path)) for plan in plans[state.pages_done :]]:
+        with contextlib.suppress(OutOfTime):
+            await carry_out(call, edits, writer, finished)
+    sent, left = state.unsent.take(call.chars * FINDINGS_SHARE), len(plans) - state.pages_done
     cursor = state.suspend(call, request) if left or not state.unsent.is_empty else None
     progress = progress_of(state, cursor, len(plans), left, command)
     return RoutineResult(

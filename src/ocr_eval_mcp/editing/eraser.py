@@ -1,0 +1,73 @@
+"""Which pixels to paint out. A word's box reaches into the lines above and below, so the ink has to decide."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import cv2
+import numpy as np
+from PIL import Image, ImageDraw
+
+from ocr_eval_mcp.editing.marks import Point
+
+# In heights of the words' box. Every letter of the words crosses its middle band, and none reaches far beyond it.
+BAND, REACH = 0.3, 0.2
+# The size of a dot or an accent, and how far it stands from its letter, at most.
+DOT = 0.25
+LEAST_CONTRAST = 24
+
+
+def erase(picture: Image.Image, box: Sequence[Point], padded: Sequence[Point]) -> None:
+    """Whitens the padded box and the strokes that stick out of it, but not the letters of other lines."""
+    height = math.dist(box[0], box[3])
+    x0, y0 = (max(0, int(edge - height)) for edge in np.min(padded, axis=0))
+    x1, y1 = (int(edge) for edge in np.minimum(np.max(padded, axis=0) + height + 1, picture.size))
+    if x0 >= x1 or y0 >= y1:
+        return
+    grey = np.asarray(picture.crop((x0, y0, x1, y1)).convert("L"))
+
+    def area(corners: Sequence[Point], wider: float = 0, taller: float = 0) -> Any:
+        first, second, third, fourth = (complex(x - x0, y - y0) for x, y in corners)
+        along, down = (side / (abs(side) or 1) for side in (second - first, fourth - first))
+        along, down = along * wider, down * taller
+        points = (first - along - down, second + along - down, third + along + down, fourth - along + down)
+        mask = Image.new("1", (x1 - x0, y1 - y0))
+        ImageDraw.Draw(mask).polygon([(point.real, point.imag) for point in points], fill=1)
+        return np.asarray(mask)
+
+    padding = (math.dist(padded[0], padded[3]) - height) / 2
+    whole, band = area(padded), area(box, padding, -height * (1 - BAND) / 2)
+    own, others = _ink_by_owner(grey, whole, band, area(box, padding + height / 2, REACH * height), DOT * height)
+    # The blurred rim of a stroke goes, or stays, with it.
+    rim = np.ones((3, 3) if height < 40 else (5, 5), np.uint8)
+    own_rim, others_rim = (cv2.dilate(ink.astype(np.uint8), rim) > 0 for ink in (own, others))
+    painted = band | (own_rim & ~others) | (whole & ~others_rim)
+    picture.paste("white", (x0, y0), Image.fromarray(painted))
+
+
+def _ink_by_owner(grey: Any, whole: Any, band: Any, reach: Any, dot: float) -> tuple[Any, Any]:
+    """The ink that is to go, and the ink of other lines."""
+    contrast = cv2.absdiff(grey, np.full_like(grey, np.median(grey)))
+    level = max(LEAST_CONTRAST, cv2.threshold(contrast, 0, 255, cv2.THRESH_OTSU)[0])
+    count, blots, sizes, _ = cv2.connectedComponentsWithStats((contrast > level).astype(np.uint8))
+
+    def touching(region: Any) -> Any:
+        touches = np.bincount(blots[region], minlength=count) > 0
+        touches[0] = False
+        return touches
+
+    def distance_to(chosen: Any) -> Any:
+        nearest = np.full(count, np.inf, np.float32)
+        distances = cv2.distanceTransform((~chosen[blots]).astype(np.uint8), cv2.DIST_L2, 3)
+        np.minimum.at(nearest, blots[blots > 0], distances[blots > 0])
+        return nearest
+
+    crosses, goes_beyond = touching(band), touching(~reach)
+    is_other = goes_beyond & ~crosses
+    is_dot = sizes[:, [cv2.CC_STAT_WIDTH, cv2.CC_STAT_HEIGHT]].max(axis=1) <= dot
+    is_other |= is_dot & (distance_to(is_other) < np.minimum(dot, distance_to(crosses)))
+    # Of a rule or a frame that runs through the words, only the part in the box goes.
+    is_own = touching(whole) & ~is_other & ~goes_beyond
+    return is_own[blots] | (crosses[blots] & whole), is_other[blots]

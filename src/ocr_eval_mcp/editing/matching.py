@@ -1,0 +1,52 @@
+"""Matching queries against pages. As a job it outlasts a call's deadline, so the next call collects its result."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from ocr_eval_mcp.analysis.locate import Locator, Query
+from ocr_eval_mcp.editing.marks import Mark
+from ocr_eval_mcp.model import Page, enclosing, spell
+from ocr_eval_mcp.orders import Bench
+
+LONGEST_QUOTE = 2000
+
+
+@dataclass(frozen=True)
+class Hit:
+    mark: Mark
+    span: range
+    line: str
+    confidence: float | None
+    bbox: list[int] | None
+    # Like what was asked for, but no misreading of it.
+    is_near: bool
+
+
+def match_pages(bench: Bench, pages: Sequence[tuple[int, Page]], queries: Sequence[Query]) -> list[list[Hit]]:
+    """For each query, its hits on all the pages."""
+    hits: list[list[Hit]] = [[] for _ in queries]
+    for number, page in pages:
+        locator = Locator(page)
+        for query, found in zip(queries, hits, strict=True):
+            found += _hits(number, page, locator, query)
+    return hits
+
+
+def _hits(number: int, page: Page, locator: Locator, query: Query) -> Iterator[Hit]:
+    spans, terms = locator.find(query), tuple(query.terms)
+    quotes = [line.text[:LONGEST_QUOTE] for line in page.lines]
+    for is_near, group in ((False, spans.matches), (True, spans.near)):
+        for span in group:
+            rows = locator.by_line(span)
+            words = [word for row in rows.values() for word in row]
+            quads = tuple(filter(None, map(page.quad, rows.values())))
+            yield Hit(
+                Mark(number, page.width, page.height, quads, " ".join(map(spell, rows.values())), terms=terms),
+                span,
+                line=" ".join(quotes[row] for row in rows)[:LONGEST_QUOTE],
+                confidence=min((word.confidence for word in words if word.confidence is not None), default=None),
+                bbox=page.shown(enclosing(word.box for word in words)),
+                is_near=is_near,
+            )

@@ -1,0 +1,61 @@
+"""The words of a page's reading that an erase leaves."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from ocr_eval_mcp.analysis.labels import with_labels_apart
+from ocr_eval_mcp.analysis.locate import Locator
+from ocr_eval_mcp.editing.marks import Mark, Remains, erasing
+from ocr_eval_mcp.model import Box, Line, Page, Word, enclosing
+from ocr_eval_mcp.orders import Bench
+
+# In a word's heights: how far a mark may reach into its box, which has a margin, before a letter is lost.
+MARGIN = 0.3
+
+
+def under_marks(reading: Page, marks: Sequence[Mark]) -> Callable[[Box], bool]:
+    """A test of the reading's boxes. It goes by place, since the marks may come from another reading of the page."""
+    to_upright = reading.to_shown.inverse()
+
+    def upright(quad: Sequence[tuple[float, float]]) -> Box | None:
+        return enclosing(Box(*to_upright.point(x, y), *to_upright.point(x, y)) for x, y in quad)
+
+    size, erased = (reading.width, reading.height), erasing(marks)
+    x0, _, x1, _ = np.reshape([upright(quad) or () for mark in erased for quad in mark.outlines(*size)], (-1, 4)).T
+    # Padding never takes another line.
+    _, y0, _, y1 = np.reshape([upright(quad) or () for mark in erased for quad in mark.boxes(*size)], (-1, 4)).T
+
+    def is_under(box: Box) -> bool:
+        across = np.minimum(x1, box.x1) - np.maximum(x0, box.x0)
+        down = np.minimum(y1, box.y1) - np.maximum(y0, box.y0)
+        is_across = across >= np.minimum(MARGIN * box.height, np.minimum(box.width, x1 - x0) / 2)
+        return bool((is_across & (down >= np.minimum(box.height, y1 - y0) / 2)).any())
+
+    return is_under
+
+
+def remaining(reading: Page, marks: Sequence[Mark], shows: Callable[[Word], bool] = lambda word: True) -> Page:
+    is_under, lines = under_marks(reading, marks), []
+    for words in with_labels_apart(reading.lines):
+        kept, follows_gap = [], False
+        for word in words:
+            # Without a box, a word cannot be told from those under the marks.
+            stays = shows(word) and not is_under(word.box) if word.box else not erasing(marks)
+            if stays:
+                kept.append(Word(word.text, word.box, word.confidence, word.joined and not follows_gap))
+            follows_gap = not stays
+        if kept:
+            lines.append(Line(tuple(kept)))
+    return Page(reading.engine, reading.width, reading.height, tuple(lines), reading.to_shown, source=reading.source)
+
+
+def remains_of(left: Page, erased: Sequence[str], packed: bytes = b"") -> Remains:
+    found = Locator(left).find_terms(erased)
+    return Remains(packed, shows_words=bool(found.matches), shows_similar=bool(found.near))
+
+
+def image_page(bench: Bench, reading: Page, marks: Sequence[Mark], erased: Sequence[str]) -> Remains:
+    return remains_of(remaining(reading, marks), erased)
