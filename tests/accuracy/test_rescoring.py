@@ -1,0 +1,62 @@
+import pytest
+
+from ocr_eval_mcp.analysis.lattice import likeliest
+from ocr_eval_mcp.analysis.lexicon import Lexicon
+from ocr_eval_mcp.analysis.plausibility import settled
+from ocr_eval_mcp.model import Box, Line, Word
+from tests.accuracy.test_lattice import BLANK, lattice_of
+
+
+def rescored(*frames, language="en"):
+    lattice = lattice_of(*frames)
+    word = Word(next(iter(likeliest(lattice))), Box(0, 0, 70, 10), 1.0, lattice=lattice)
+    return settled(Line((word,)), Lexicon([language]))
+
+
+@pytest.mark.parametrize(
+    ("frames", "text"),
+    [
+        ([*"wat", {"c": 0.6, "e": 0.4}, "r"], "water"),
+        (["4", {"O": 0.6, "0": 0.4}, "7"], "407"),
+        ([*"sa", {"1": 0.6, "l": 0.4}, "t"], "salt"),
+        ([*"ho", {"U": 0.6, "u": 0.4}, *"se"], "house"),
+    ],
+    ids=["word", "number", "digit in a word", "case"],
+)
+def test_a_near_tie_goes_to_a_word_or_a_number(frames, text):
+    assert rescored(*frames).text == text
+
+
+@pytest.mark.parametrize(
+    ("frames", "text"),
+    [
+        ([*"th", {"c": 0.985, "e": 0.015}], "thc"),
+        (["4", {"3": 0.6, "8": 0.4}, "7"], "437"),
+        ([*"12", {BLANK: 0.6, " ": 0.4}, *"50"], "1250"),
+        ([*"Zb", {"q": 0.6, "g": 0.4}, *"rk"], "Zbqrk"),
+    ],
+    ids=["clear print", "digits", "space in a number", "unlisted name"],
+)
+def test_otherwise_the_recogniser_is_not_overruled(frames, text):
+    assert rescored(*frames).text == text
+
+
+@pytest.mark.parametrize(("language", "text"), [("en", "night"), ("de", "nicht")])
+def test_the_language_decides(language, text):
+    assert rescored(*"ni", {"c": 0.5, "g": 0.5}, *"ht", language=language).text == text
+
+
+def test_a_rescued_word_stays_doubtful_and_keeps_the_other_reading():
+    (word,) = rescored(*"wat", {"c": 0.8, "e": 0.2}, "r").words
+    assert word.confidence < 0.5
+    assert word.alternatives == ("watcr",)
+
+
+def test_a_dropped_space_gives_two_words_with_their_own_boxes():
+    words = rescored(*"the", {BLANK: 0.6, " ": 0.4}, *"sea").words
+    assert [(word.text, word.box) for word in words] == [("the", Box(0, 0, 30, 10)), ("sea", Box(40, 0, 70, 10))]
+
+
+@pytest.mark.parametrize(("language", "text"), [("cs", "loď"), ("en", "lod'")])
+def test_an_apostrophe_is_a_caron_only_in_czech_and_slovak(language, text):
+    assert rescored(*"lod'", language=language).text == text
