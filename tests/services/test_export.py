@@ -191,6 +191,20 @@ def test_a_searchable_copy_keeps_its_password(searchable):
     assert "36.78" in output[0].get_text()
 
 
+def test_a_broken_signature_is_in_the_exports_warnings(server, tmp_path):
+    document = drawing.scanned_pdf([picture("receipt")])
+    field = pymupdf.Widget()
+    field.field_type, field.field_name = pymupdf.PDF_WIDGET_TYPE_SIGNATURE, "clerk"
+    field.rect = pymupdf.Rect(200, 200, 250, 215)
+    value = "<</Type/Sig/Filter/Adobe.PPKLite/ByteRange[0 10 20 10]/Contents<00>>>"
+    document.xref_set_key(document[0].add_widget(field).xref, "V", value)
+    document.xref_set_key(document.pdf_catalog(), "AcroForm/SigFlags", "3")
+    document.save(tmp_path / "a.pdf")
+    result = server.call("export_ocr", paths=[tmp_path / "a.pdf"], output_dir=tmp_path, formats=["pdf"])
+    assert result["file_warning_count"] == 1
+    assert "signature" in result["warnings"][0]["warning"]
+
+
 def test_view_page_shows_a_region_and_draws_boxes(server):
     path = FIXTURES / "receipt.png"
     box = word_box(server.call("ocr_image", path=path, detail="words"), "36.78")

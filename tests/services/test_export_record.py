@@ -10,7 +10,7 @@ import pytest
 from fixtures import drawing
 from ocr_eval_mcp.guard import Guard
 from ocr_eval_mcp.services.export_record import NAME, ExportRecord, Recipe
-from tests.support import numbered_pages, pages_logged, posix_only, write_profile
+from tests.support import FIXTURES, numbered_pages, pages_logged, posix_only, write_profile
 
 # Renews 'count' outputs, and dies just before or after the first takes its place if told to.
 WRITER = """
@@ -151,6 +151,31 @@ def test_a_skipped_source_is_not_read_and_a_changed_profile_renews(start_server,
     write_profile(engines_dir, "fake", "say", "better")
     server.call("export_ocr", **job)
     assert (tmp_path / "out" / "page1.png.ocr.txt").read_text() == "better\n"
+
+
+def test_two_servers_export_one_folder_at_once(start_server, engines_dir, tmp_path):
+    write_profile(engines_dir, "fake")
+    servers = [start_server(toolsets="export", workers=1) for _ in range(2)]
+    job = {"paths": [numbered_pages(tmp_path / "in", 12)], "output_dir": tmp_path / "out", "engine": "fake"}
+    replies = [server.start("export_ocr", **job) for server in servers]
+    results = [reply.result(120)["structuredContent"] for reply in replies]
+    assert [result["failures"] for result in results] == [[], []]
+    assert sum(result["written"] for result in results) == 12
+    assert sum(result["skipped"] for result in results) == 12
+
+
+@posix_only
+def test_a_full_disk_fails_one_output_and_the_next_run_writes_it(start_server, server, tmp_path):
+    import resource
+
+    limit = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))}
+    cramped = start_server((), limit | {"stderr": subprocess.DEVNULL}, toolsets="export", cache_mb=0)
+    job = {"paths": [FIXTURES / "worn.jpg"], "output_dir": tmp_path / "out", "formats": ["txt", "png"]}
+    (failure,) = cramped.call("export_ocr", **job)["failures"]
+    assert (failure["error"]["code"], failure["error"]["retryable"]) == ("too_large", True)
+    assert sorted(path.name for path in (tmp_path / "out").iterdir()) == [NAME, "worn.jpg.ocr.txt"]
+    again = server.call("export_ocr", **job)
+    assert (again["written"], again["skipped"]) == (1, 1)
 
 
 def test_an_output_with_a_gap_is_due_again_unless_someone_filled_it(tmp_path):
