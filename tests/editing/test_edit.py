@@ -210,6 +210,18 @@ def test_a_value_is_erased_apart_from_the_label_that_it_runs_into(server, tmp_pa
     assert pymupdf.open(tmp_path / "b.pdf")[0].get_text().split()[:3] == ["Name:", "Initials:", "While"]
 
 
+def test_words_up_a_margin_are_erased_whole_and_their_neighbours_stay(server, tmp_path):
+    for name, margin in (("a", "Committee Name:Miller"), ("expected", "Committee")):
+        document = drawing.new_pdf(500, 200)
+        drawing.write_lines(document[0], 40, 40, drawing.PROSE[:8], 9)
+        document[0].insert_text((25, 180), margin, rotate=90)
+        document.save(tmp_path / f"{name}.pdf")
+    edit(server, tmp_path / "a.pdf", tmp_path / "b.pdf", text="Miller")
+    expected = pymupdf.open(tmp_path / "expected.pdf")[0]
+    assert np.abs(pixels_of(tmp_path / "b.pdf") - drawing.scan(expected, 300)).max() < 100
+    assert sorted(pymupdf.open(tmp_path / "b.pdf")[0].get_text().split()) == sorted(expected.get_text().split())
+
+
 def test_the_command_erases_every_term_and_lists_similar_words(tmp_path):
     document = drawing.new_pdf(400, 100)
     drawing.write(document[0], 20, 50, "Miller and Muller sold filler to Jones, Smith and Brown")

@@ -9,7 +9,7 @@ from itertools import islice
 from statistics import median
 
 from ocr_eval_mcp.analysis.words import split_word
-from ocr_eval_mcp.model import Line, Word
+from ocr_eval_mcp.model import Box, Line, Word
 
 Measure = Callable[[str], float]
 # Not in a time or a URL.
@@ -35,13 +35,18 @@ def _measure_of(words: Sequence[Word]) -> Measure:
     return len if len(sized) > 2 and misfit(len) < misfit(_proportional) else _proportional
 
 
+def runs_down(text: str, box: Box | None) -> bool:
+    """Whether the words run along the height of their box, as in a margin."""
+    return box is not None and len(text) > 2 and box.height > 2.5 * box.width
+
+
 def with_labels_apart(lines: Sequence[Line]) -> list[list[Word]]:
     """Each line's words. The cut has to be exact to a letter, since a value may be erased."""
     measure = _measure_of([word for line in lines for word in line.words])
 
     def pieces(word: Word) -> list[Word]:
         parts = _LABEL_END.split(word.text, maxsplit=1)
-        if len(parts) == 1:
+        if len(parts) == 1 or runs_down(word.text, word.box):
             return [word]
         label, value = split_word(word, parts)
         if box := word.box:

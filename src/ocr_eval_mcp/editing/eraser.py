@@ -20,7 +20,7 @@ LEAST_CONTRAST = 24
 
 
 def erase(picture: Image.Image, box: Sequence[Point], padded: Sequence[Point]) -> None:
-    """Whitens the padded box and the strokes that stick out of it, but not the letters of other lines."""
+    """Whitens the padded box and the strokes that stick out of it, but not the letters of other words."""
     height = math.dist(box[0], box[3])
     x0, y0 = (max(0, int(edge - height)) for edge in np.min(padded, axis=0))
     x1, y1 = (int(edge) for edge in np.minimum(np.max(padded, axis=0) + height + 1, picture.size))
@@ -38,8 +38,10 @@ def erase(picture: Image.Image, box: Sequence[Point], padded: Sequence[Point]) -
         return np.asarray(mask)
 
     padding = (math.dist(padded[0], padded[3]) - height) / 2
-    whole, band = area(padded), area(box, padding, -height * (1 - BAND) / 2)
-    own, others = _ink_by_owner(grey, whole, band, area(box, padding + height / 2, REACH * height), DOT * height)
+    whole, band = area(padded), area(box, 0, -height * (1 - BAND) / 2)
+    beside = area(box, padding + height / 2, -height * (1 - BAND) / 2) & ~band
+    reach = area(box, padding + height / 2, REACH * height)
+    own, others = _ink_by_owner(grey, whole, band, beside, reach, DOT * height)
     # The blurred rim of a stroke goes, or stays, with it.
     rim = np.ones((3, 3) if height < 40 else (5, 5), np.uint8)
     own_rim, others_rim = (cv2.dilate(ink.astype(np.uint8), rim) > 0 for ink in (own, others))
@@ -47,8 +49,8 @@ def erase(picture: Image.Image, box: Sequence[Point], padded: Sequence[Point]) -
     picture.paste("white", (x0, y0), Image.fromarray(painted))
 
 
-def _ink_by_owner(grey: Any, whole: Any, band: Any, reach: Any, dot: float) -> tuple[Any, Any]:
-    """The ink that is to go, and the ink of other lines."""
+def _ink_by_owner(grey: Any, whole: Any, band: Any, beside: Any, reach: Any, dot: float) -> tuple[Any, Any]:
+    """The ink that is to go, and the ink of other words."""
     contrast = cv2.absdiff(grey, np.full_like(grey, np.median(grey)))
     level = max(LEAST_CONTRAST, cv2.threshold(contrast, 0, 255, cv2.THRESH_OTSU)[0])
     count, blots, sizes, _ = cv2.connectedComponentsWithStats((contrast > level).astype(np.uint8))
@@ -65,9 +67,13 @@ def _ink_by_owner(grey: Any, whole: Any, band: Any, reach: Any, dot: float) -> t
         return nearest
 
     crosses, goes_beyond = touching(band), touching(~reach)
-    is_other = goes_beyond & ~crosses
-    is_dot = sizes[:, [cv2.CC_STAT_WIDTH, cv2.CC_STAT_HEIGHT]].max(axis=1) <= dot
+    is_mostly_inside = 2 * np.bincount(blots[whole], minlength=count) >= sizes[:, cv2.CC_STAT_AREA]
+    is_other = ~crosses & (goes_beyond | (touching(beside) & ~is_mostly_inside))
+    extents = sizes[:, [cv2.CC_STAT_WIDTH, cv2.CC_STAT_HEIGHT]].max(axis=1)
+    # The box of slanted words is far higher than their letters, none of which may pass for a dot.
+    dot = min(dot, float(np.median(extents[crosses])) / 2) if crosses.any() else 0
+    is_dot = extents <= dot
     is_other |= is_dot & (distance_to(is_other) < np.minimum(dot, distance_to(crosses)))
-    # Of a rule or a frame that runs through the words, only the part in the box goes.
-    is_own = touching(whole) & ~is_other & ~goes_beyond
+    # Of a rule through the words, or a letter of the next word, only the part in the box goes.
+    is_own = touching(whole) & ~is_other & ~goes_beyond & (is_mostly_inside | ~crosses)
     return is_own[blots] | (crosses[blots] & whole), is_other[blots]

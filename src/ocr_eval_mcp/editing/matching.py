@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from ocr_eval_mcp.analysis.labels import runs_down
 from ocr_eval_mcp.analysis.locate import Locator, Query
-from ocr_eval_mcp.editing.marks import Mark
-from ocr_eval_mcp.model import Page, enclosing, spell
+from ocr_eval_mcp.editing.marks import Mark, Quad
+from ocr_eval_mcp.model import Page, Word, enclosing, spell
 from ocr_eval_mcp.orders import Bench
 
 LONGEST_QUOTE = 2000
@@ -34,6 +35,11 @@ def match_pages(bench: Bench, pages: Sequence[tuple[int, Page]], queries: Sequen
     return hits
 
 
+def _quad(page: Page, words: list[Word]) -> Quad:
+    quad = page.quad(words)
+    return quad[1:] + quad[:1] if runs_down(spell(words), enclosing(word.box for word in words)) else quad
+
+
 def _hits(number: int, page: Page, locator: Locator, query: Query) -> Iterator[Hit]:
     spans, terms = locator.find(query), tuple(query.terms)
     quotes = [line.text[:LONGEST_QUOTE] for line in page.lines]
@@ -41,7 +47,7 @@ def _hits(number: int, page: Page, locator: Locator, query: Query) -> Iterator[H
         for span in group:
             rows = locator.by_line(span)
             words = [word for row in rows.values() for word in row]
-            quads = tuple(filter(None, map(page.quad, rows.values())))
+            quads = tuple(filter(None, (_quad(page, row) for row in rows.values())))
             yield Hit(
                 Mark(number, page.width, page.height, quads, " ".join(map(spell, rows.values())), terms=terms),
                 span,

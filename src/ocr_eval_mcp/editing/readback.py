@@ -14,6 +14,7 @@ from ocr_eval_mcp.editing.marks import Mark
 from ocr_eval_mcp.engines.rapid.lines import PageLines
 from ocr_eval_mcp.errors import OcrError
 from ocr_eval_mcp.imaging.sheet import Pixels, Strip
+from ocr_eval_mcp.model import LOW_CONFIDENCE
 
 LIKE = 60
 FOREIGN_PRINT = 2
@@ -40,8 +41,9 @@ def _still_reads(pixels: Pixels, marks: Sequence[Mark]) -> bool:
             )
         for line, unread in PageLines(pixels, 1, strips).scan(strips):
             seen, wanted = folded(line.text), folded(mark.text)
-            if unread >= FOREIGN_PRINT or (
-                len(seen) >= min(2, len(wanted)) and seen and fuzz.partial_ratio(seen, wanted) >= LIKE
-            ):
+            # The tips of other lines' letters read as a few unsure characters.
+            is_text = (line.confidence or 0) >= LOW_CONFIDENCE or len(seen) > max(2, len(wanted) / 2)
+            is_like = len(seen) >= min(2, len(wanted) or 1) and fuzz.partial_ratio(seen, wanted) >= LIKE
+            if unread >= FOREIGN_PRINT or (is_text and is_like):
                 return True
     return False

@@ -7,6 +7,7 @@ from typing import Any
 
 import pymupdf
 
+from ocr_eval_mcp.analysis.labels import runs_down
 from ocr_eval_mcp.analysis.words import bag
 from ocr_eval_mcp.imaging import pdf, pdf_edit
 from ocr_eval_mcp.imaging.embedding import embedded, of_pixels
@@ -137,12 +138,14 @@ class InvisibleFont:
         for run in _runs(words):
             box, text = enclosing(word.box for word in run), spell(run)
             assert box
+            turn = Affine(0, -1, 0, 1, 0, 0) if runs_down(text, box) else Affine()
+            box = turn.inverse().box(box)
             # Boxes have a margin, and readers join words that stand too close.
             box = box._replace(
                 x0=box.x0 + min(INSET * box.height, box.width / 4), x1=box.x1 - min(INSET * box.height, box.width / 4)
             )
             size, width = 0.7 * box.height, max(box.width, 0.5) / len(text) / GLYPH_WIDTH
-            at = Affine(width, 0, box.x0, 0, -size, box.mid_y + (0.5 - DESCENT) * size).then(to_pdf)
+            at = Affine(width, 0, box.x0, 0, -size, box.mid_y + (0.5 - DESCENT) * size).then(turn).then(to_pdf)
             shown = text[::-1] if is_right_to_left(text) else text + " "
             codes = "".join(f"{self._codes.setdefault(char, len(self._codes) + 1):04x}" for char in shown)
             yield f"{at.xx:.3f} {at.yx:.3f} {at.xy:.3f} {at.yy:.3f} {at.dx:.2f} {at.dy:.2f} Tm <{codes}> Tj"
