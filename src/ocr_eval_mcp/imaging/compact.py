@@ -17,6 +17,8 @@ from ocr_eval_mcp.imaging.embedding import Embedded
 PAGE_BYTES = 190_000
 # In grey levels: the contrast of a letter's edge, the grain of paper, and the tint of a page that counts as grey.
 EDGE, GRAIN, TINT = 80, 7, 6
+# How far the channels of coloured ink lie apart, at least.
+COLOURED = 40
 Encoded = tuple[Embedded, Image.Image]
 
 
@@ -66,6 +68,10 @@ def _flattened(pixels: Any, edge_levels: int) -> Image.Image:
     off_paper = largest(cv2.absdiff(pixels, ground))
     is_grain = (largest(cv2.absdiff(cv2.blur(pixels, (5, 5)), ground)) <= GRAIN) & (off_paper <= 3 * GRAIN)
     flat = cv2.copyTo(in_steps(edge_levels), is_edge.view(np.uint8), in_steps(18))
+    if pixels.ndim == 3:
+        # So few levels would change the hue of coloured print.
+        is_coloured = largest(pixels) - np.minimum.reduce(cv2.split(pixels)) > COLOURED
+        flat = cv2.copyTo(in_steps(6), (is_edge & is_coloured).view(np.uint8), flat)
     is_paper = is_grain | (off_paper <= GRAIN) | (is_edge & (off_paper <= 128 // (edge_levels - 1)))
     return Image.fromarray(cv2.copyTo(ground, is_paper.view(np.uint8), flat))
 
