@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import math
 import re
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from typing import Any
 
@@ -20,11 +23,14 @@ from ocr_eval_mcp.model import Affine, Box
 USUAL_PIXELS, MOST_PIXELS = 40_000_000, 150_000_000
 _REFERENCE = re.compile(r"(\d+) \d+ R\b")
 _BACK_LINK = re.compile(r"/(Parent|P|Dest|A|Annots|B|StructParents|Metadata|Thumb|PieceInfo)\s*(\d+ \d+ R|\[[^\]]*\])")
-_LOST_CONTENT = re.compile(
-    r"premature end|truncated|zlib error|read error|cannot (load|find|decode|parse)|corrupt|non-page object"
-    r"|syntax error|not a stream|jpeg error|page may not be correct|ignoring broken image",
+_LOST_DATA = re.compile(
+    r"premature end|truncated|zlib error|read error|cannot (load(?! object)|decode|parse)|corrupt|non-page object"
+    r"|jpeg error|ignoring broken image",
     re.IGNORECASE,
 )
+_SKIPPED = re.compile(r"cannot find (XObject|Shading|Pattern)|unknown keyword|in content stream|not a stream")
+# A file up to this size is read into memory, and stays there for the next job. A larger one is opened for each job.
+KEPT_BYTES = 64 << 20
 
 # A character's box is then its font size high, and stays clear of the lines around it.
 pymupdf.TOOLS.set_small_glyph_heights(True)
@@ -33,7 +39,9 @@ pymupdf.TOOLS.mupdf_display_warnings(False)
 
 
 def _open(source: Source) -> Any:
-    return pymupdf.open(source.real if source.data is None else None, source.data, filetype="pdf")
+    if source.data is not None or source.size <= KEPT_BYTES:
+        return pymupdf.open(stream=source.read(), filetype="pdf")
+    return pymupdf.open(source.real, filetype="pdf")
 
 
 def open_fresh(source: Source, password: str) -> Any:
@@ -52,7 +60,12 @@ def open_fresh(source: Source, password: str) -> Any:
     raise OcrError("invalid_pdf", f"{source.path} {cause}.", "Download or export it again.")
 
 
-open_shared = lru_cache(maxsize=1)(open_fresh)
+_open_kept = lru_cache(maxsize=1)(open_fresh)
+
+
+def open_shared(source: Source, password: str) -> Any:
+    """No file stays open after the job, since Windows could not rename it."""
+    return _open_kept(source, password) if source.size <= KEPT_BYTES else open_fresh(source, password)
 
 
 def count_pages(source: Source, password: str) -> tuple[int, bool]:
@@ -73,7 +86,7 @@ def load_page(document: Any, number: int) -> Any:
     pymupdf.TOOLS.reset_mupdf_warnings()
     try:
         page = document[number - 1]
-        if not all(map(document.xref_is_stream, page.get_contents())) or _lacks_parts(document, page.xref):
+        if document.is_repaired and _lacks_parts(page):
             raise _damaged(number)
     except (RuntimeError, ValueError, IndexError, pymupdf.mupdf.FzErrorBase):
         raise _damaged(number) from None
@@ -81,14 +94,15 @@ def load_page(document: Any, number: int) -> Any:
 
 
 def shared_page(source: Source, password: str, number: int) -> Any:
-    """A page to read, never to change, of the document that this worker keeps open."""
+    """A page to read, never to change, of the document that this worker keeps."""
     return load_page(open_shared(source, password), number)
 
 
-def _lacks_parts(document: Any, root: int) -> bool:
-    if not document.is_repaired:
-        return False
-    pending, seen = [root], {root}
+def _lacks_parts(page: Any) -> bool:
+    document = page.parent
+    if not all(map(document.xref_is_stream, page.get_contents())):
+        return True
+    pending, seen = [page.xref], {page.xref}
     while pending:
         xref = pending.pop()
         body = document.xref_object(xref, compressed=True) if 0 < xref < document.xref_length() else "null"
@@ -100,14 +114,63 @@ def _lacks_parts(document: Any, root: int) -> bool:
     return False
 
 
+def _complaints() -> list[str]:
+    """What MuPDF has said since the page was loaded. It makes do without a font or a colour profile."""
+    lines = pymupdf.TOOLS.mupdf_warnings(reset=False).splitlines()
+    return [line for line in lines if not re.search("font|ICC|colorspace", line, re.IGNORECASE)]
+
+
 def require_undamaged(page: Any) -> None:
-    """Fails if MuPDF skipped content since the page was loaded."""
-    complaints = pymupdf.TOOLS.mupdf_warnings().splitlines()
-    if any(_LOST_CONTENT.search(line) and not re.search("font|ICC|colorspace", line, re.I) for line in complaints):
+    """Fails if some of the page's data is cut short or corrupt."""
+    lost = [line for line in _complaints() if _LOST_DATA.search(line)]
+    if lost and not (all("premature end of data in flate" in line for line in lost) and _ends_are_whole(page)):
         # MuPDF keeps what it half decoded, and would not complain of it again.
-        pymupdf.TOOLS.store_shrink(100)
-        open_shared.cache_clear()
+        free_pictures()
+        _open_kept.cache_clear()
         raise _damaged(page.number + 1)
+
+
+def _ends_are_whole(page: Any) -> bool:
+    """Whether no stream of the page is cut short. MuPDF says the same of one that is empty."""
+    document = page.parent
+    for xref, *_ in (*zip(page.get_contents()), *page.get_xobjects(), *page.get_images()):
+        data = document.xref_stream_raw(xref) or b""
+        if data.strip() and document.xref_get_key(xref, "Filter")[1].strip("[ ]") == "/FlateDecode":
+            inflater = zlib.decompressobj()
+            with suppress(zlib.error):
+                # In pieces, since a small stream can hold a great deal.
+                while inflater.decompress(data, 1 << 20):
+                    data = inflater.unconsumed_tail
+            if not inflater.eof:
+                return False
+    return not document.is_repaired
+
+
+def faults(page: Any) -> tuple[str, ...]:
+    """A warning, if MuPDF skipped something that the page asks it to draw."""
+    if skipped := next(filter(_SKIPPED.search, _complaints()), ""):
+        cause = skipped.removeprefix("syntax error: ")[:100]
+        return (f"Part of this page could not be drawn ({cause}). If text is missing, export the PDF again.",)
+    return ()
+
+
+@contextmanager
+def interpreting(page: Any) -> Iterator[None]:
+    """Around whatever decodes the page, so that damage and giant pictures end in a clear error."""
+    for _, _, width, height, *_ in page.get_images():
+        limits.require_within(
+            width * height, 2 * limits.PIXELS, "A picture on this page", "pixels", "Export it smaller."
+        )
+    try:
+        yield
+    except (RuntimeError, pymupdf.mupdf.FzErrorBase):
+        raise _damaged(page.number + 1) from None
+    require_undamaged(page)
+
+
+def free_pictures() -> None:
+    """Decoded scans would otherwise pile up in MuPDF's store."""
+    pymupdf.TOOLS.store_shrink(100)
 
 
 def fitting_dpi(page: Any, dpi: float) -> tuple[float, tuple[str, ...]]:
@@ -132,15 +195,8 @@ def size_at(page: Any, dpi: float) -> tuple[int, int]:
 
 
 def draw(page: Any, dpi: float, grey: bool = True, clip: Any = None) -> Pixels:
-    for _, _, width, height, *_ in page.get_images():
-        limits.require_within(
-            width * height, 2 * limits.PIXELS, "A picture on this page", "pixels", "Export it smaller."
-        )
-    try:
+    with interpreting(page):
         pixmap = page.get_pixmap(matrix=zoom(dpi), colorspace="gray" if grey else "rgb", clip=clip)
-    except (RuntimeError, pymupdf.mupdf.FzErrorBase):
-        raise _damaged(page.number + 1) from None
-    require_undamaged(page)
     shape = (pixmap.height, pixmap.width) if grey else (pixmap.height, pixmap.width, 3)
     return np.frombuffer(pixmap.samples, np.uint8).reshape(shape)
 
@@ -148,9 +204,8 @@ def draw(page: Any, dpi: float, grey: bool = True, clip: Any = None) -> Pixels:
 def load_sheet(page: Any, dpi: float, grey: bool = True) -> Sheet:
     dpi, warnings = fitting_dpi(page, dpi)
     pixels = draw(page, dpi, grey)
-    # Decoded scans would otherwise pile up in MuPDF's store.
-    pymupdf.TOOLS.store_shrink(100)
-    return Sheet.of(pixels, dpi, warnings)
+    free_pictures()
+    return Sheet.of(pixels, dpi, (*warnings, *faults(page)))
 
 
 def affine(matrix: Any) -> Affine:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 import numpy as np
 
@@ -22,6 +22,7 @@ from ocr_eval_mcp.model import Line, Page, mean_confidence
 from ocr_eval_mcp.orders import Bench, Options, PageRef
 from ocr_eval_mcp.reading.intake import Intake, has_print, take_in
 from ocr_eval_mcp.reading.language import Languages, page_languages
+from ocr_eval_mcp.reading.layer import RegionOptions
 from ocr_eval_mcp.reading.script import Script, ScriptFinder, doubtful_strips
 
 POOR_PAGE, UNSURE = 0.75, 0.7
@@ -36,24 +37,11 @@ def load_sheet(ref: PageRef, options: Options, grey: bool = True) -> Sheet:
     from ocr_eval_mcp.imaging import pdf
 
     page = pdf.shared_page(ref.source, options.password, ref.number)
+    if isinstance(options, RegionOptions):
+        from ocr_eval_mcp.reading.regions import sheet_of_regions
+
+        return sheet_of_regions(page, options, grey)
     return pdf.load_sheet(page, options.dpi, grey)
-
-
-@lru_cache(maxsize=1)
-def _verified_glyphs(source: Source) -> set[tuple[str, str]]:
-    return set()
-
-
-def read_layer(bench: Bench, ref: PageRef, options: Options) -> Page | None:
-    """The PDF page's text layer, if it can be trusted."""
-    from ocr_eval_mcp.imaging import pdf
-    from ocr_eval_mcp.reading.text_layer import read_text_layer
-
-    started = time.perf_counter()
-    page = pdf.shared_page(ref.source, options.password, ref.number)
-    layer = read_text_layer(page, options.dpi, _verified_glyphs(ref.source))
-    ref.source.require_unchanged()
-    return layer and replace(layer, elapsed_s=time.perf_counter() - started)
 
 
 def read_page(

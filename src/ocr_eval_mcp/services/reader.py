@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import copy
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
@@ -15,15 +16,15 @@ from ocr_eval_mcp.analysis.verdict import Verdict
 from ocr_eval_mcp.engines.registry import Spec
 from ocr_eval_mcp.errors import OcrError, Problem
 from ocr_eval_mcp.languages import parse_languages
-from ocr_eval_mcp.model import Page
+from ocr_eval_mcp.model import Affine, Page
 from ocr_eval_mcp.orders import Options, PageRef
+from ocr_eval_mcp.reading.layer import Layer, RegionOptions
 from ocr_eval_mcp.runtime.call import Call
 from ocr_eval_mcp.runtime.host import key_of
 from ocr_eval_mcp.services.requests import OcrArguments, OnePageArguments
 
 Stored = TypeVar("Stored")
 Readings = dict[str, Page | Problem]
-NO_LAYER = b"none"
 
 
 _codec: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
@@ -81,9 +82,28 @@ class Reader:
         return self._tesseract.language_hint(missing) if missing else "list_engines shows which engines can be used."
 
     async def read(self, ref: PageRef, engine: str, text_layer: str = "never") -> Page:
-        if ref.is_pdf and text_layer == "auto" and (layer := await self._layer(ref)):
-            return layer
+        layer = await self._layer(ref, text_layer == "auto") if ref.is_pdf and text_layer != "never" else Layer()
+        if layer.page:
+            return await self._with_regions(ref, engine, layer, layer.page) if layer.regions else layer.page
+        page = await self._ocr(ref, engine)
+        if layer.refusal:
+            return replace(page, applied=(f"OCR of the whole page: {layer.refusal}", *page.applied))
+        return page
+
+    async def _ocr(self, ref: PageRef, engine: str) -> Page:
         return await self.choose(ref, engine, await self.readings(ref, self.specs_for(engine)))
+
+    async def _with_regions(self, ref: PageRef, engine: str, layer: Layer, own: Page) -> Page:
+        zoom = (own.dpi or 72) / 72
+        upright = Affine(xx=zoom, yy=zoom).then(own.to_shown.inverse())
+        reader = copy.copy(self)
+        reader.options = RegionOptions(**vars(self.options), regions=layer.regions, upright=upright)
+        reading = await reader._ocr(ref, engine)
+        key = self._key(ref, reader.options, "with regions", repr(reading.lines), *reading.engines_used)
+        page: Page = self._recall(ref, key, Page) or await self.call.work(
+            key, "reading.layer_jobs:add_regions", layer, reading, keep=self._keeper(ref, key)
+        )
+        return page
 
     async def choose(self, ref: PageRef, engine: str, readings: Readings) -> Page:
         """What the engine's name stands for, given the readings of `specs_for` it."""
@@ -142,19 +162,19 @@ class Reader:
         )
         return verdict
 
-    async def _layer(self, ref: PageRef) -> Page | None:
-        key = self._key(ref, Options(dpi=self.options.dpi, password=self.options.password), "text layer")
-        if not ref.is_secret and self.call.host.cache.get(key) == NO_LAYER:
-            return None
-        layer: Page | None = self._recall(ref, key, Page) or await self.call.work(
-            key, "reading.job:read_layer", ref, self.options, keep=self._keeper(ref, key)
+    async def _layer(self, ref: PageRef, checked: bool) -> Layer:
+        options = Options(dpi=self.options.dpi, password=self.options.password)
+        key = self._key(ref, options, "checked layer" if checked else "unchecked layer")
+        layer: Layer = self._recall(ref, key, Layer) or await self.call.work(
+            key, "reading.layer_jobs:read_layer", ref, options, checked, keep=self._keeper(ref, key)
         )
         return layer
 
     def _key(self, ref: PageRef, options: Options, *engines: str) -> str:
         # Intake asks Tesseract about other scripts, so its packs bear on every engine's reading.
         settings = (options.languages, options.dpi * ref.is_pdf, options.preprocess, options.password * ref.is_secret)
-        return key_of(ref.digest, ref.number, settings, self._tesseract.fingerprint, *engines)
+        is_regions = isinstance(options, RegionOptions)
+        return key_of(ref.digest, ref.number, settings, is_regions, self._tesseract.fingerprint, *engines)
 
     def _recall(self, ref: PageRef, key: str, kind: type[Stored]) -> Stored | None:
         if not ref.is_secret and (data := self.call.host.cache.get(key)):
@@ -163,9 +183,9 @@ class Reader:
                 return stored
         return None
 
-    def _store(self, ref: PageRef, key: str, value: Page | Verdict | None) -> None:
+    def _store(self, ref: PageRef, key: str, value: Page | Verdict | Layer) -> None:
         if not ref.is_secret and self.call.host.cache.limit:
-            data = NO_LAYER if value is None else _codec(type(value)).dump_json(value, exclude_defaults=True)
+            data = _codec(type(value)).dump_json(value, exclude_defaults=True)
             self.call.host.cache.put(key, data)
 
     def _keeper(self, ref: PageRef, key: str) -> Callable[[Any], None]:

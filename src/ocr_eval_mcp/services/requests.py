@@ -54,9 +54,10 @@ class OcrArguments(PictureArguments):
 
 class OnePageArguments(OcrArguments):
     engine: EngineName = "auto"
-    text_layer: Literal["auto", "never"] = Field(
+    text_layer: Literal["auto", "always", "never"] = Field(
         "auto",
-        description="auto: use a PDF's own text where it is verified to be what the page shows. never: always OCR.",
+        description="auto: use a PDF's own text where it is verified to be what the page shows, and OCR the rest. "
+        "always: its own text, unchecked, even if hidden. never: always OCR.",
     )
 
 

@@ -1,0 +1,179 @@
+"""What a page shows besides its text: print in pictures and outlines, strokes through words, and check boxes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+import pymupdf
+from numpy.typing import NDArray
+
+from ocr_eval_mcp.imaging import pdf
+from ocr_eval_mcp.imaging.sheet import Pixels
+from ocr_eval_mcp.model import Affine, Box, Line, enclosing, spell
+from ocr_eval_mcp.pdf.drawing import Drawing
+from ocr_eval_mcp.pdf.glyphs import Glyph, Run, without
+from ocr_eval_mcp.pdf.visibility import Proof
+
+# The heights of letters, in pixels of the proof.
+LEAST_HEIGHT, MOST_HEIGHT = 4, 120
+CONTRAST = 20
+# The share of a row's surroundings that has about one grey, as paper has and a photograph has not.
+PLAIN_GROUND = 0.7
+MARGIN = 6.0
+
+
+class Print(NamedTuple):
+    boxes: list[Box]
+    # About how many letters they hold.
+    letters: int
+
+
+def other_print(proof: Proof) -> Print:
+    """Where rows of letter-like blots show on the page without its text. Only these places can need OCR."""
+    rows = list(_rows_of_blots(proof.ground))
+    to_points = Affine(1 / proof.zoom, 0, proof.drawing.frame.x0, 0, 1 / proof.zoom, proof.drawing.frame.y0)
+    boxes = [to_points.box(box) for box, _ in rows]
+    # A lone figure makes no row, so a picture with print in it is read whole.
+    pictures = (
+        [picture for picture in proof.drawing.pictures if any(map(picture.holds_middle_of, boxes))] if rows else []
+    )
+    around = [box.grown(MARGIN + min(box.width, box.height)) for box in boxes]
+    outlines = [each for each, box in zip(around, boxes, strict=True) if not any(_holds(p, box) for p in pictures)]
+    regions = merged([*(picture.grown(MARGIN) for picture in pictures), *outlines])
+    return Print([_within(box, proof.drawing.frame) for box in regions], sum(count for _, count in rows))
+
+
+def _holds(outer: Box, inner: Box) -> bool:
+    return enclosing([outer.grown(2), inner]) == outer.grown(2)
+
+
+def _within(box: Box, frame: Box) -> Box:
+    return Box(max(box.x0, frame.x0), max(box.y0, frame.y0), min(box.x1, frame.x1), min(box.y1, frame.y1))
+
+
+def merged(boxes: Iterable[Box]) -> list[Box]:
+    """Boxes around these, of which no two overlap."""
+    done: list[Box] = []
+    for box in boxes:
+        while touched := [other for other in done if box.x_overlap(other) > 0 and box.y_overlap(other) > 0]:
+            done = [other for other in done if other not in touched]
+            box = enclosing([box, *touched]) or box
+        done.append(box)
+    return sorted(done, key=lambda box: (box.y0, box.x0))
+
+
+def _rows_of_blots(ground: Pixels) -> Iterator[tuple[Box, int]]:
+    left, top, width, height = cv2.boundingRect(cv2.compare(ground, int(ground[0, 0]), cv2.CMP_NE))
+    if min(width, height) < LEAST_HEIGHT:
+        return
+    left, top = max(0, left - 8), max(0, top - 8)
+    pixels = ground[top : top + height + 16, left : left + width + 16]
+    around = cv2.blur(pixels, (31, 31))
+    for difference in (cv2.subtract(around, pixels), cv2.subtract(pixels, around)):
+        ink = cv2.threshold(difference, CONTRAST, 255, cv2.THRESH_BINARY)[1]
+        blots = _blots(ink)
+        for turned in (False, True):
+            for x0, y0, x1, y1, count in _rows(blots[:, (1, 0, 3, 2)] if turned else blots):
+                box = Box(y0, x0, y1, x1) if turned else Box(x0, y0, x1, y1)
+                if _is_print(pixels, ink, box):
+                    yield Affine(dx=left, dy=top).box(box), count
+
+
+def _blots(ink: Pixels) -> NDArray[np.int32]:
+    """The left, top, width and height of each blot that could be a letter or a word."""
+    outlines = cv2.findContours(ink, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]
+    # A hole runs the other way round, and a bar, a dot or a dash has few corners.
+    shaped = [each for each in outlines if len(each) > 6 and cv2.contourArea(each, oriented=True) <= 0]
+    blots: NDArray[np.int32] = np.array([cv2.boundingRect(each) for each in shaped], np.int32).reshape(-1, 4)
+    return blots
+
+
+def _rows(blots: NDArray[np.int32]) -> Iterator[tuple[int, int, int, int, int]]:
+    """Blots of like height that follow each other closely, with the number of letters that they could be."""
+    blots = blots[(blots[:, 3] >= LEAST_HEIGHT) & (blots[:, 3] <= MOST_HEIGHT) & (blots[:, 2] < 12 * blots[:, 3])]
+    open_rows: list[list[int]] = []
+    rows = []
+    for x, y, width, height in blots[blots[:, 0].argsort()].tolist():
+        letters = max(1, round(width / height))
+        open_rows = [row for row in open_rows if x - row[2] <= row[3] - row[1]]
+        for row in open_rows:
+            if x > row[2] - height / 2 and min(row[3], y + height) - max(row[1], y) > 0.5 * max(
+                height, row[3] - row[1]
+            ):
+                row[1:] = min(row[1], y), max(row[2], x + width), max(row[3], y + height), row[4] + letters
+                break
+        else:
+            open_rows.append([x, y, x + width, y + height, letters])
+            rows.append(open_rows[-1])
+    return ((x0, y0, x1, y1, count) for x0, y0, x1, y1, count in rows if count >= 3)
+
+
+def _is_print(pixels: Pixels, ink: Pixels, box: Box) -> bool:
+    x0, y0, x1, y1 = (max(0, int(edge)) for edge in box.grown(2))
+    patch, inked = pixels[y0:y1, x0:x1], ink[y0:y1, x0:x1] > 0
+    paper = patch[~inked]
+    if not 0.1 < inked.mean() < 0.65:
+        return False
+    grey = int(np.sort(paper)[len(paper) // 2])
+    contrast = abs(grey - patch[inked].mean())
+    return bool(contrast > 2 * CONTRAST and (np.abs(paper.astype(int) - grey) < 0.25 * contrast).mean() > PLAIN_GROUND)
+
+
+def struck_out(lines: Sequence[Line], proof: Proof) -> list[str]:
+    """The passages of level lines that have a thin stroke through them, which ends about where they do."""
+    passages = []
+    for line in lines:
+        whole = line.box
+        if whole and _has_stroke(proof, whole, across=False):
+            words = [word for word in line.words if word.box and _has_stroke(proof, word.box, across=True)]
+            box = enclosing(word.box for word in words)
+            if box and sum(char.isalnum() for word in words for char in word.text) > 1:
+                # A rule or a chart's grid line runs on.
+                before = box._replace(x0=box.x0 - 2 * box.height, x1=box.x0 - box.height)
+                after = box._replace(x0=box.x1 + box.height, x1=box.x1 + 2 * box.height)
+                if not (_has_stroke(proof, before, across=True) and _has_stroke(proof, after, across=True)):
+                    passages.append(spell(words))
+    return passages
+
+
+def _has_stroke(proof: Proof, box: Box, across: bool) -> bool:
+    """Whether the middle of the box's height differs from what is above and below it, all across or anywhere."""
+    x0, x1 = (max(0, round((x - proof.drawing.frame.x0) * proof.zoom)) for x in (box.x0, box.x1))
+    top, bottom = (box.y0 + share * box.height - proof.drawing.frame.y0 for share in (0.22, 0.8))
+    patch = proof.ground[max(0, int(top * proof.zoom)) : max(0, int(bottom * proof.zoom) + 1), x0:x1]
+    if len(patch) < 3 or not patch.size or patch.min() == patch.max():
+        return False
+    patch = patch.astype(np.int16)
+    differs = (np.abs(patch[1:-1] - patch[0]) > 2 * CONTRAST) & (np.abs(patch[1:-1] - patch[-1]) > 2 * CONTRAST)
+    return bool(differs.mean(axis=1).max() > 0.85 if across else differs.any())
+
+
+def with_check_boxes(runs: list[Run], page: Any, drawing: Drawing) -> list[Run]:
+    """Each check box or radio button of a form as ☒ or ☐, in place of the glyph that ticks it."""
+    from_page = pdf.affine(page.rotation_matrix).then(drawing.to_shown.inverse())
+    for widget in page.widgets((pymupdf.PDF_WIDGET_TYPE_CHECKBOX, pymupdf.PDF_WIDGET_TYPE_RADIOBUTTON)):
+        document = page.parent
+        kind, flags = document.xref_get_key(widget.xref, "F")
+        if kind == "int" and int(flags) & (pymupdf.PDF_ANNOT_IS_HIDDEN | pymupdf.PDF_ANNOT_IS_NO_VIEW):
+            continue
+        kind, state = document.xref_get_key(widget.xref, "AS")
+        is_on = state != "/Off" if kind == "name" else widget.field_value not in ("Off", "", None, False)
+        runs = _with_box(runs, from_page.box(Box(*widget.rect)), is_on)
+    return runs
+
+
+def _with_box(runs: list[Run], box: Box, is_on: bool) -> list[Run]:
+    # The page often prints a box of its own under the field. A longer run is a label that the field overlaps.
+    inside = {
+        glyph
+        for run in runs
+        if abs(run.glyphs[0].y - box.mid_y) < box.height
+        for glyph in run.glyphs
+        if box.holds_middle_of(glyph.box) and (len(run.glyphs) == 1 or not glyph.text.isalnum())
+    }
+    size = max(1.0, min(box.width, box.height))
+    mark = Glyph("☒" if is_on else "☐", box, box.x0, box.mid_y + 0.3 * size, size, "")
+    return [*without(runs, inside), Run([mark])]

@@ -1,0 +1,36 @@
+"""What the codes of the common symbol fonts show. PDFs give them as letters, or in the private use area."""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+
+
+def _table(codes: str, shown: str) -> dict[str, str]:
+    return dict(zip(codes, shown, strict=True))
+
+
+def _private(table: dict[str, str]) -> dict[str, str]:
+    return {chr(0xF000 + ord(code)): shown for code, shown in table.items()}
+
+
+_DINGBATS = _table("345678Hlmnopqrstu", "✓✔✕✖✗✘★●❍■☐☐☐☐▲▼◆")
+_WINGDINGS = _table('"(*lmnopqruvw\x9f\xa1\xa7\xa8\xab\xd8\xe0\xe8\xf0', "✂☎✉●❍■☐☐☐☐◆❖⬥•○▪☐★➢→➔⇨")
+_WINGDINGS |= _table("x\xfb\xfc\xfd\xfe", "☒✗✓☒☒")
+_WINGDINGS_2 = _table("OPQRST\x97\xa3", "✗✓☒☒☒☒•☐")
+_SYMBOL = {char: char for char in "!#%&()+,./0123456789:;<=>?[]_{|}"}
+_SYMBOL |= _table("abcdefghijklmnopqrstuvwxyz", "αβχδεφγηιϕκλμνοπθρστυϖωξψζ")
+_SYMBOL |= _table("ABCDEFGHIJKLMNOPQRSTUVWXYZ", "ΑΒΧΔΕΦΓΗΙϑΚΛΜΝΟΠΘΡΣΤΥςΩΞΨΖ")
+_SYMBOL |= _table("*-~\xa2\xa3\xa5\xa8\xab\xac\xad\xae\xaf\xb0\xb1\xb2\xb3\xb4\xb5\xb6", "∗−∼′≤∞♦↔←↑→↓°±″≥×∝∂")
+_SYMBOL |= _table("\xb7\xb8\xb9\xba\xbb\xbe\xce\xd2\xd3\xd4\xd6\xd7\xde\xe2\xe3\xe4\xe5\xf2", "•÷≠≡≈—∈®©™√⋅⇒®©™∑∫")
+_FONTS = (
+    ("dingbats|zadb", _DINGBATS | _private(_DINGBATS)),
+    ("wingdings.?2", _WINGDINGS_2 | _private(_WINGDINGS_2)),
+    ("wingdings(?!.?3)", _WINGDINGS | _private(_WINGDINGS)),
+    (r"(^|\+|open)symbol", _private(_SYMBOL)),
+)
+
+
+@lru_cache(maxsize=256)
+def symbols_of(font: str) -> dict[str, str]:
+    return next((table for name, table in _FONTS if re.search(name, font, re.IGNORECASE)), {})
