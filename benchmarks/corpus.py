@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import mean
 
-from ocr_eval_mcp.analysis.words import bag, bag_distance
+from ocr_eval_mcp.text.words import bag, bag_distance
 
 
 @dataclass(frozen=True)

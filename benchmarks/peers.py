@@ -19,8 +19,8 @@ from rapidfuzz.distance import Levenshtein
 
 from benchmarks.client import Client
 from benchmarks.corpus import Sample, describe, load_corpus, mean_over_kinds
-from ocr_eval_mcp.analysis.words import LINE_END_HYPHEN, plain
-from ocr_eval_mcp.languages import LANGUAGES
+from ocr_eval_mcp.text.languages import LANGUAGES
+from ocr_eval_mcp.text.words import LINE_END_HYPHEN, plain
 
 FIXTURES = Path(__file__).parent.parent / "fixtures"
 WARM_UP = [Sample(FIXTURES / name, "", "", False, True, "en") for name in ("letter.png", "columns.png")]

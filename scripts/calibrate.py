@@ -10,8 +10,8 @@ import cv2
 import numpy as np
 
 from fixtures import drawing
-from ocr_eval_mcp.engines.rapid import detect, network, recognise
-from ocr_eval_mcp.imaging.sheet import resized
+from ocr_eval_mcp.imaging.page_image import resized
+from ocr_eval_mcp.recognition import detector, network, recogniser
 
 FONTS = ("tiro", "tibo", "tiit", "helv", "hebo", "cour", "cobo", "cjk")
 # Room for real pages, which stray further than drawn ones.
@@ -78,9 +78,9 @@ def main():
     recorders = {name: Recorder(network.load(name)) for name in ("det", "rec")}
     for seed in range(40):
         pixels = rough_page(seed)
-        for strip in detect.find_strips(recorders["det"], pixels, 1):
-            width = int(np.clip(round(strip.aspect * recognise.HEIGHT * 0.8 / 64) * 64, 64, 1280))
-            recorders["rec"].run(resized(strip.crop(pixels), width, recognise.HEIGHT))
+        for strip in detector.find_strips(recorders["det"], pixels, 1):
+            width = int(np.clip(round(strip.aspect * recogniser.HEIGHT * 0.8 / 64) * 64, 64, 1280))
+            recorders["rec"].run(resized(strip.crop(pixels), width, recogniser.HEIGHT))
     ranges = {name: recorder.ranges() for name, recorder in recorders.items()}
     network.RANGES.write_text(json.dumps(ranges, separators=(",", ":")) + "\n", "utf-8")
 

@@ -18,16 +18,16 @@ from scipy.stats import spearmanr
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from benchmarks.corpus import describe, load_corpus, mean_over_kinds
-from ocr_eval_mcp.analysis import estimate, fusion, weights
-from ocr_eval_mcp.analysis.verdict import doubtful_words
-from ocr_eval_mcp.analysis.words import bag, has_digit
-from ocr_eval_mcp.guard import Guard
+from ocr_eval_mcp.documents.pages import open_document
+from ocr_eval_mcp.documents.reader import Reader
+from ocr_eval_mcp.fs.guard import Guard
+from ocr_eval_mcp.fusion import estimates, voting, weights
+from ocr_eval_mcp.fusion.result import doubtful_words
 from ocr_eval_mcp.runtime.call import Call
 from ocr_eval_mcp.runtime.host import Host
-from ocr_eval_mcp.services.places import open_document
-from ocr_eval_mcp.services.reader import Reader
-from ocr_eval_mcp.services.requests import ReadingArguments
 from ocr_eval_mcp.settings import load_settings
+from ocr_eval_mcp.text.words import bag, has_digit
+from ocr_eval_mcp.tools.common.requests import ReadingArguments
 
 FOLDS = 5
 PAIR = ("rapidocr", "tesseract")
@@ -52,7 +52,7 @@ async def read_all(samples):
 class Case:
     def __init__(self, sample, pages):
         self.sample, self.pages = sample, pages
-        self.panel = fusion.Panel([pages[name] for name in PAIR], FAMILIES)
+        self.panel = voting.Panel([pages[name] for name in PAIR], FAMILIES)
         self.stretches = [stretch for row in self.panel.pairing.rows for stretch in self.panel.stretches(row)]
         self.truth = sample.words(sample.truth)
         # The halves of a word that is hyphenated in print are right if the whole is.
@@ -103,7 +103,7 @@ def fit_choice(cases):
 
 
 def fit_risk(cases, fitted):
-    decided = [(case, *fusion.decide(case.panel, each, fitted)) for case in cases for each in case.stretches]
+    decided = [(case, *voting.decide(case.panel, each, fitted)) for case in cases for each in case.stretches]
     decided = [(case, chosen, features) for case, chosen, features in decided if bag(chosen.text)]
     names, values = table([features for _, _, features in decided])
     wrong = [case.is_wrong(chosen.text) for case, chosen, _ in decided]
@@ -122,15 +122,15 @@ def fit(cases):
     fitted["risk"] = fit_risk(cases, fitted)
     examples = defaultdict(list)
     for case in cases:
-        fused = fusion.fuse(case.panel, fitted)
-        for name, features in estimate.against_features(case.panel, fused).items():
+        fused = voting.fuse(case.panel, fitted)
+        for name, features in estimates.against_features(case.panel, fused).items():
             role = "anchor" if case.pages[name] is case.panel.anchor else "rival"
             examples[f"error_{role}"].append((features, case.error(case.pages[name])))
             if role == "anchor":
                 examples["error_fused"].append((features, case.error(fused)))
         for name, page in case.pages.items():
-            features = estimate.alone_features(page, case.panel.lexicon)
-            examples[estimate.alone_model(page, name)].append((features, case.error(page)))
+            features = estimates.alone_features(page, case.panel.lexicon)
+            examples[estimates.alone_model(page, name)].append((features, case.error(page)))
     return fitted | {model: fit_rate(*zip(*rows, strict=True)) for model, rows in sorted(examples.items())}
 
 
@@ -169,12 +169,14 @@ def report_estimates(title, pairs):
 
 def report(cases):
     folds = list(cross_validated(cases))
-    verdicts = [(case, estimate.judge([case.pages[name] for name in PAIR], FAMILIES, fitted)) for case, fitted in folds]
+    verdicts = [
+        (case, estimates.judge([case.pages[name] for name in PAIR], FAMILIES, fitted)) for case, fitted in folds
+    ]
     readings = {name: [(case, case.pages[name]) for case in cases] for name in FAMILIES}
     readings["consensus"] = [(case, verdict.fused) for case, verdict in verdicts]
     for names in (FAMILIES, ("rapidocr", "ocrad")):
         fused = [
-            (case, estimate.judge([case.pages[name] for name in names], FAMILIES, fitted).fused)
+            (case, estimates.judge([case.pages[name] for name in names], FAMILIES, fitted).fused)
             for case, fitted in folds
         ]
         readings["+".join(name[:4] for name in names)] = fused
@@ -182,7 +184,7 @@ def report(cases):
         report_errors(name, results)
     for name in PAIR:
         report_estimates(name, [(verdict.estimates[name], case.error(case.pages[name])) for case, verdict in verdicts])
-        alone = [(estimate.judge([case.pages[name]], FAMILIES, fitted), case) for case, fitted in folds]
+        alone = [(estimates.judge([case.pages[name]], FAMILIES, fitted), case) for case, fitted in folds]
         report_estimates(
             f"{name} alone", [(verdict.estimates[name], case.error(case.pages[name])) for verdict, case in alone]
         )

@@ -5,12 +5,12 @@ import random
 
 import pytest
 
+from ocr_eval_mcp.documents.pages import page_numbers
 from ocr_eval_mcp.engines.registry import Registry
 from ocr_eval_mcp.errors import OcrError
 from ocr_eval_mcp.formats.transcript import parse_transcript
-from ocr_eval_mcp.services.places import page_numbers
-from ocr_eval_mcp.services.routine_files import read_routine
 from ocr_eval_mcp.settings import Settings
+from ocr_eval_mcp.tools.routines.definitions import read_routine
 from tests.formats.test_transcript import ALTO, HOCR, PAGE
 from tests.support import FIXTURES, numbered_pages, write_profile
 

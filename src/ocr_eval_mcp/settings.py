@@ -12,7 +12,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, Validati
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from ocr_eval_mcp.errors import OcrError
-from ocr_eval_mcp.languages import parse_languages
+from ocr_eval_mcp.text.languages import parse_languages
 
 APP = "ocr-eval-mcp"
 TOOLSETS = ("export", "edit", "routines", "optical")

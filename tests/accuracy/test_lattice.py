@@ -4,7 +4,7 @@ from itertools import groupby, product
 
 import pytest
 
-from ocr_eval_mcp.analysis.lattice import BLANK, FIRST_CODE, FRAME_BREAK, STEPS_PER_NAT, likeliest, log_likelihood
+from ocr_eval_mcp.recognition.ctc import BLANK, FIRST_CODE, FRAME_BREAK, STEPS_PER_NAT, likeliest, log_likelihood
 
 UNSURE = [{"a": 0.6, "o": 0.3, BLANK: 0.1}, {"a": 0.3, BLANK: 0.7}, {"a": 0.2, "l": 0.8}]
 

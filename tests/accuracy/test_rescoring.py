@@ -1,9 +1,9 @@
 import pytest
 
-from ocr_eval_mcp.analysis.lattice import likeliest
-from ocr_eval_mcp.analysis.lexicon import Lexicon
-from ocr_eval_mcp.analysis.plausibility import settled
 from ocr_eval_mcp.model import Box, Line, Word
+from ocr_eval_mcp.recognition.ctc import likeliest
+from ocr_eval_mcp.text.lexicon import Lexicon
+from ocr_eval_mcp.text.plausibility import settled
 from tests.accuracy.test_lattice import BLANK, lattice_of
 
 

@@ -1,9 +1,9 @@
 from dataclasses import replace
 
-from ocr_eval_mcp.analysis.estimate import judge
-from ocr_eval_mcp.analysis.verdict import doubtful_words
-from ocr_eval_mcp.languages import tokens
+from ocr_eval_mcp.fusion.estimates import judge
+from ocr_eval_mcp.fusion.result import doubtful_words
 from ocr_eval_mcp.model import Box, Line, Page, Word
+from ocr_eval_mcp.text.languages import tokens
 
 OPENING = (
     "the clerk copied the tide tables into the green ledger\nand two barges came in overnight with timber and salt\n"

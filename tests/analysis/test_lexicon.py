@@ -1,6 +1,6 @@
 import pytest
 
-from ocr_eval_mcp.analysis.lexicon import Lexicon
+from ocr_eval_mcp.text.lexicon import Lexicon
 
 
 @pytest.mark.parametrize(

@@ -3,10 +3,10 @@ import re
 
 import pytest
 
-from ocr_eval_mcp.analysis.locate import Locator, Query
-from ocr_eval_mcp.analysis.search import matching_lines
 from ocr_eval_mcp.errors import OcrError
 from ocr_eval_mcp.model import Box, Line, Page, Word, spell
+from ocr_eval_mcp.search.locate import Locator, Query
+from ocr_eval_mcp.search.phrases import matching_lines
 from tests.support import FIXTURES
 
 FORM = """Invoice INV-2041      Date:12/03/2026

@@ -8,8 +8,8 @@ from PIL import Image
 from fixtures import drawing
 from ocr_eval_mcp.cli.output import Output, csv_bytes
 from ocr_eval_mcp.errors import OcrError
-from ocr_eval_mcp.guard import Guard
-from ocr_eval_mcp.services.outputs import Writer
+from ocr_eval_mcp.fs.guard import Guard
+from ocr_eval_mcp.fs.outputs import Writer
 from tests.formats.test_transcript import HOCR
 from tests.support import FIXTURES, numbered_pages, posix_only, run_cli, write_profile
 

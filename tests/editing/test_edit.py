@@ -7,14 +7,14 @@ import pytest
 from PIL import ExifTags, Image, ImageSequence
 
 from fixtures import drawing, make
+from ocr_eval_mcp.documents.pages import source_of
 from ocr_eval_mcp.editing import jobs
 from ocr_eval_mcp.editing.marks import Mark
 from ocr_eval_mcp.errors import OcrError
-from ocr_eval_mcp.formats.searchable import searchable_pdf
-from ocr_eval_mcp.guard import Guard
-from ocr_eval_mcp.orders import Options, PageRef
-from ocr_eval_mcp.runtime import tokens
-from ocr_eval_mcp.services.places import source_of
+from ocr_eval_mcp.fs.guard import Guard
+from ocr_eval_mcp.job_types import Options, PageRef
+from ocr_eval_mcp.pdf.searchable import searchable_pdf
+from ocr_eval_mcp.runtime import handles
 from tests.support import FIXTURES, needs_program, needs_tesseract, output_of, picture, pictures_of, run_cli, truth
 
 SECRET = "Winterbourne"
@@ -377,10 +377,10 @@ def test_a_commit_never_replaces_the_source_and_dies_with_it(server, tmp_path):
 
 
 def test_a_token_expires(monkeypatch):
-    held, now = tokens.Tokens(), tokens.time.monotonic()
+    held, now = handles.Tokens(), handles.time.monotonic()
     held.put("token", "plan")
     assert held.get("token") == "plan"
-    monkeypatch.setattr(tokens.time, "monotonic", lambda: now + tokens.LIFE_SECONDS + 1)
+    monkeypatch.setattr(handles.time, "monotonic", lambda: now + handles.LIFE_SECONDS + 1)
     assert held.get("token") is None
 
 

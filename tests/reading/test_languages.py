@@ -5,7 +5,7 @@ import pytest
 
 from fixtures import drawing
 from ocr_eval_mcp.errors import OcrError
-from ocr_eval_mcp.languages import parse_languages
+from ocr_eval_mcp.text.languages import parse_languages
 from tests.support import assert_reads, needs_tesseract, output_of
 
 TEXTS = {

@@ -5,8 +5,8 @@ import jiwer
 import pytest
 
 from fixtures.drawing import PROSE
-from ocr_eval_mcp.files import decode_text
 from ocr_eval_mcp.formats.transcript import parse_transcript
+from ocr_eval_mcp.fs.files import decode_text
 from ocr_eval_mcp.scoring.metrics import Counts, graphemes, score
 from ocr_eval_mcp.scoring.normalise import normalise
 from ocr_eval_mcp.scoring.significance import interval, p_value

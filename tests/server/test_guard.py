@@ -7,8 +7,8 @@ import pytest
 
 from ocr_eval_mcp import limits
 from ocr_eval_mcp.errors import OcrError
-from ocr_eval_mcp.folders import list_files
-from ocr_eval_mcp.guard import MOST_SUGGESTIONS, Guard, default_roots
+from ocr_eval_mcp.fs.folders import list_files
+from ocr_eval_mcp.fs.guard import MOST_SUGGESTIONS, Guard, default_roots
 from tests.support import FIXTURES, posix_only, truth
 
 GOOD = FIXTURES / "receipt.png"

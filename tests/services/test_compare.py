@@ -5,9 +5,9 @@ import pytest
 from PIL import Image
 
 from fixtures.drawing import PROSE
-from ocr_eval_mcp.analysis.words import bag, bag_distance
-from ocr_eval_mcp.services.recommend import PageTally, recommend
-from ocr_eval_mcp.services.sampling import spread
+from ocr_eval_mcp.text.words import bag, bag_distance
+from ocr_eval_mcp.tools.compare.recommendation import PageTally, recommend
+from ocr_eval_mcp.tools.compare.sampling import spread
 from tests.support import FIXTURES, ROOT, needs_program, needs_tesseract, numbered_pages, truth, write_profile
 
 WORN = FIXTURES / "worn.jpg"

@@ -8,16 +8,16 @@ import pymupdf
 import pytest
 
 from fixtures import drawing
-from ocr_eval_mcp.guard import Guard
-from ocr_eval_mcp.services.export_record import NAME, ExportRecord, Recipe
+from ocr_eval_mcp.fs.guard import Guard
+from ocr_eval_mcp.tools.export.record import NAME, ExportRecord, Recipe
 from tests.support import FIXTURES, numbered_pages, pages_logged, posix_only, write_profile
 
 # Renews 'count' outputs, and dies just before or after the first takes its place if told to.
 WRITER = """
 import os, sys
 from pathlib import Path
-from ocr_eval_mcp.guard import Guard
-from ocr_eval_mcp.services.export_record import ExportRecord, Recipe
+from ocr_eval_mcp.fs.guard import Guard
+from ocr_eval_mcp.tools.export.record import ExportRecord, Recipe
 folder, settings, count, death = Path(sys.argv[1]), sys.argv[2], int(sys.argv[3]), sys.argv[4]
 if death == "before":
     Path.replace = lambda draft, path: os._exit(9)

@@ -11,7 +11,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from ocr_eval_mcp.guard import Guard
+from ocr_eval_mcp.fs.guard import Guard
 from ocr_eval_mcp.runtime.call import Call, Progress
 from ocr_eval_mcp.runtime.host import Host
 from ocr_eval_mcp.settings import Settings

@@ -13,10 +13,10 @@ from ocr_eval_mcp.cli.output import Output, complain, csv_bytes, list_trouble, n
 from ocr_eval_mcp.editing.marks import Operation
 from ocr_eval_mcp.errors import OcrError
 from ocr_eval_mcp.runtime.call import Call
-from ocr_eval_mcp.services.edit import CommitEdit, Committed, PreviewEdit, commit_edit, issue_token, plan_edit
-from ocr_eval_mcp.services.find import FindText, Found, Match, find_text
-from ocr_eval_mcp.services.routine_files import ListRoutines, RoutineList, list_routines, read_routine
-from ocr_eval_mcp.services.routines import RoutineResult, RunRoutine, run_routine
+from ocr_eval_mcp.tools.edit.tool import CommitEdit, Committed, PreviewEdit, commit_edit, issue_token, plan_edit
+from ocr_eval_mcp.tools.find import FindText, Found, Match, find_text
+from ocr_eval_mcp.tools.routines.definitions import ListRoutines, RoutineList, list_routines, read_routine
+from ocr_eval_mcp.tools.routines.tool import RoutineResult, RunRoutine, run_routine
 
 ROW_COLUMNS = ("path", "page", "step", "operation", "text", "confidence", "line")
 

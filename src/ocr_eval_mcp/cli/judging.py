@@ -10,11 +10,11 @@ from ocr_eval_mcp.cli.options import add_options, request_from
 from ocr_eval_mcp.cli.output import Output, complain, csv_bytes, list_trouble, note, percent, say, table
 from ocr_eval_mcp.errors import OcrError
 from ocr_eval_mcp.runtime.call import Call
-from ocr_eval_mcp.services.compare import CompareEngines, compare_engines
-from ocr_eval_mcp.services.evaluate import EvaluateAccuracy, evaluate_accuracy
-from ocr_eval_mcp.services.reports import ComparisonReport, EvaluationReport
-from ocr_eval_mcp.services.scoreboard import Evaluation, FileScore
-from ocr_eval_mcp.services.standings import Comparison
+from ocr_eval_mcp.tools.compare.summary import Comparison
+from ocr_eval_mcp.tools.compare.tool import CompareEngines, compare_engines
+from ocr_eval_mcp.tools.evaluate.summary import Evaluation, FileScore
+from ocr_eval_mcp.tools.evaluate.tool import EvaluateAccuracy, evaluate_accuracy
+from ocr_eval_mcp.tools.reports import ComparisonReport, EvaluationReport
 
 SHOWN_ROWS = 10
 CSV_COLUMNS = ("path", "ground_truth_path", "cer", "wer", "bag_of_words_error", "reference_chars", "reference_words")

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel
 
 from ocr_eval_mcp.errors import OcrError
-from ocr_eval_mcp.services.schema import input_schema, parse_arguments
+from ocr_eval_mcp.tools.common.schema import input_schema, parse_arguments
 
 Model = TypeVar("Model", bound=BaseModel)
 _TYPES = {"integer": int, "number": float}

@@ -10,12 +10,12 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from ocr_eval_mcp.errors import Problem
-from ocr_eval_mcp.folders import is_scan
-from ocr_eval_mcp.guard import Guard
+from ocr_eval_mcp.fs.folders import is_scan
+from ocr_eval_mcp.fs.guard import Guard
+from ocr_eval_mcp.fs.outputs import Writer
 from ocr_eval_mcp.runtime.call import Call
-from ocr_eval_mcp.services.outputs import Writer
-from ocr_eval_mcp.services.results import Failure, PageWarning
-from ocr_eval_mcp.services.truths import TEXT_SUFFIXES
+from ocr_eval_mcp.tools.common.results import Failure, PageWarning
+from ocr_eval_mcp.tools.evaluate.pairing import TEXT_SUFFIXES
 
 # The comment that tells a picture which a command wrote from a scan.
 PICTURE_MARK = "Drawn by ocr-eval-mcp"

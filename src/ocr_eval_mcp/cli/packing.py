@@ -8,7 +8,7 @@ from ocr_eval_mcp.cli.command import Command
 from ocr_eval_mcp.cli.options import add_options, request_from
 from ocr_eval_mcp.cli.output import Output, list_trouble, percent, say, table
 from ocr_eval_mcp.runtime.call import Call
-from ocr_eval_mcp.services.pack import Packed, PackText, pack_text
+from ocr_eval_mcp.tools.pack import Packed, PackText, pack_text
 
 
 def _declare(parser: argparse.ArgumentParser) -> None:

@@ -8,12 +8,12 @@ from collections.abc import Sequence
 from ocr_eval_mcp.cli.command import Command
 from ocr_eval_mcp.cli.options import add_options, request_from
 from ocr_eval_mcp.cli.output import Output, complain, list_trouble, note, percent, say, table
+from ocr_eval_mcp.documents.pages import open_document
 from ocr_eval_mcp.runtime.call import Call
-from ocr_eval_mcp.services import read
-from ocr_eval_mcp.services.export import Exported, ExportOcr, export_ocr
-from ocr_eval_mcp.services.places import open_document
-from ocr_eval_mcp.services.results import PageResult
-from ocr_eval_mcp.services.view import View, ViewPage, view_page
+from ocr_eval_mcp.tools import read
+from ocr_eval_mcp.tools.common.results import PageResult
+from ocr_eval_mcp.tools.export.tool import Exported, ExportOcr, export_ocr
+from ocr_eval_mcp.tools.view import View, ViewPage, view_page
 
 Read = read.ImageResult | read.PdfResult | read.BatchResult
 SHOWN_DOUBTS = 10

@@ -7,8 +7,8 @@ import argparse
 from ocr_eval_mcp.cli.command import Command
 from ocr_eval_mcp.cli.output import note, say, table
 from ocr_eval_mcp.runtime.call import Call
-from ocr_eval_mcp.services.engines import EngineList, ListEngines, list_engines
-from ocr_eval_mcp.services.results import PathText, Result
+from ocr_eval_mcp.tools.common.results import PathText, Result
+from ocr_eval_mcp.tools.engines import EngineList, ListEngines, list_engines
 
 
 async def _engines(call: Call, options: argparse.Namespace) -> tuple[EngineList, bool]:

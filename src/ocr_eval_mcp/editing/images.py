@@ -13,7 +13,7 @@ from ocr_eval_mcp.editing.marks import Mark, erasing
 from ocr_eval_mcp.errors import OcrError
 from ocr_eval_mcp.imaging.decode import load_picture
 from ocr_eval_mcp.imaging.header import FORMATS
-from ocr_eval_mcp.orders import PageRef
+from ocr_eval_mcp.job_types import PageRef
 
 RED, YELLOW = (220, 30, 30), (255, 235, 60)
 

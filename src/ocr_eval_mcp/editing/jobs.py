@@ -11,7 +11,7 @@ from ocr_eval_mcp.editing.images import edited_image, marked
 from ocr_eval_mcp.editing.marks import Edited, Mark, by_page, erasing
 from ocr_eval_mcp.editing.view import LONGEST_SIDE, encoded, fitted
 from ocr_eval_mcp.imaging.decode import load_picture
-from ocr_eval_mcp.orders import Bench, Options, PageRef
+from ocr_eval_mcp.job_types import Bench, Options, PageRef
 
 
 def preview(bench: Bench, ref: PageRef, options: Options, marks: Sequence[Mark]) -> bytes:
@@ -20,15 +20,15 @@ def preview(bench: Bench, ref: PageRef, options: Options, marks: Sequence[Mark])
         return encoded(fitted(marked(load_picture(ref.source, ref.number), marks)))
     from ocr_eval_mcp.editing.pdfs import draw_marks
     from ocr_eval_mcp.editing.rebuild import painted_page
-    from ocr_eval_mcp.imaging import pdf
+    from ocr_eval_mcp.pdf import loading
 
     if erasing(marks):
         return encoded(fitted(painted_page(ref, options, marks).picture))
-    with pdf.open_fresh(ref.source, options.password) as document:
+    with loading.open_fresh(ref.source, options.password) as document:
         draw_marks(document, ref.number, marks)
         page = document[ref.number - 1]
         dpi = 72 * LONGEST_SIDE / max(page.rect.width, page.rect.height)
-        return encoded(Image.fromarray(pdf.draw(page, dpi, grey=False)))
+        return encoded(Image.fromarray(loading.draw(page, dpi, grey=False)))
 
 
 def commit(bench: Bench, ref: PageRef, password: str, marks: Sequence[Mark], name: str) -> Edited:
@@ -47,10 +47,10 @@ def _drawn_on(ref: PageRef, password: str, marks: Sequence[Mark]) -> Edited:
     import pymupdf
 
     from ocr_eval_mcp.editing.pdfs import draw_marks
-    from ocr_eval_mcp.imaging import pdf, pdf_edit
+    from ocr_eval_mcp.pdf import loading, writing
 
-    with pdf.open_fresh(ref.source, password) as document:
-        warnings = pdf_edit.signature_warnings(document)
+    with loading.open_fresh(ref.source, password) as document:
+        warnings = writing.signature_warnings(document)
         for number, here in by_page(marks).items():
             draw_marks(document, number, here)
         return Edited(document.tobytes(garbage=1, deflate=True, encryption=pymupdf.PDF_ENCRYPT_KEEP), tuple(warnings))

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from ocr_eval_mcp.analysis.labels import runs_down
-from ocr_eval_mcp.analysis.locate import Locator, Query
 from ocr_eval_mcp.editing.marks import Mark, Quad
+from ocr_eval_mcp.job_types import Bench
 from ocr_eval_mcp.model import Page, Word, enclosing, spell
-from ocr_eval_mcp.orders import Bench
+from ocr_eval_mcp.search.labels import runs_down
+from ocr_eval_mcp.search.locate import Locator, Query
 
 LONGEST_QUOTE = 2000
 

@@ -9,12 +9,12 @@ import pymupdf
 
 from ocr_eval_mcp.editing.images import RED, YELLOW
 from ocr_eval_mcp.editing.marks import Mark
-from ocr_eval_mcp.imaging import pdf, pdf_edit
+from ocr_eval_mcp.pdf import loading, writing
 
 
 def draw_marks(document: Any, number: int, marks: Sequence[Mark]) -> None:
-    page = pdf.load_page(document, number)
-    to_pdf, unturn = pdf_edit.shown_to_pdf(page), pdf.affine(page.derotation_matrix)
+    page = loading.load_page(document, number)
+    to_pdf, unturn = writing.shown_to_pdf(page), loading.affine(page.derotation_matrix)
     red, operators = " ".join(f"{value / 255:.3f}" for value in RED), []
     for mark in marks:
         for outline in mark.outlines(page.rect.width, page.rect.height):
@@ -27,4 +27,4 @@ def draw_marks(document: Any, number: int, marks: Sequence[Mark]) -> None:
                 first, *rest = (f"{x:.2f} {y:.2f}" for x, y in (to_pdf.point(*point) for point in outline))
                 operators.append(f"q {red} RG 1.2 w {first} m {' l '.join(rest)} l s Q")
     if operators:
-        pdf_edit.append_content(page, "\n".join(operators))
+        writing.append_content(page, "\n".join(operators))

@@ -9,12 +9,12 @@ import numpy as np
 from PIL import Image
 from rapidfuzz import fuzz
 
-from ocr_eval_mcp.analysis.search import folded
 from ocr_eval_mcp.editing.marks import Mark
-from ocr_eval_mcp.engines.rapid.lines import PageLines
 from ocr_eval_mcp.errors import OcrError
-from ocr_eval_mcp.imaging.sheet import Pixels, Strip
+from ocr_eval_mcp.imaging.page_image import Pixels, Strip
 from ocr_eval_mcp.model import LOW_CONFIDENCE
+from ocr_eval_mcp.recognition.lines import PageLines
+from ocr_eval_mcp.search.phrases import folded
 
 LIKE = 60
 FOREIGN_PRINT = 2

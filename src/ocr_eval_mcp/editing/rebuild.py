@@ -16,12 +16,12 @@ from ocr_eval_mcp.editing.images import marked
 from ocr_eval_mcp.editing.marks import Mark, Remains, by_page, erasing
 from ocr_eval_mcp.editing.readback import require_gone, still_there
 from ocr_eval_mcp.editing.remains import remaining, remains_of, under_marks
-from ocr_eval_mcp.formats.searchable import InvisibleFont, placed_words, to_points
-from ocr_eval_mcp.imaging import pdf, pdf_edit
 from ocr_eval_mcp.imaging.compact import compact
 from ocr_eval_mcp.imaging.embedding import Embedded
+from ocr_eval_mcp.job_types import Bench, Options, PageRef
 from ocr_eval_mcp.model import Affine, Box, Page, Word
-from ocr_eval_mcp.orders import Bench, Options, PageRef
+from ocr_eval_mcp.pdf import loading, writing
+from ocr_eval_mcp.pdf.searchable import InvisibleFont, placed_words, to_points
 
 # Shares of a page: what a scan covers at least, and each of the strips or layers that it may be stored as.
 SCAN, SCAN_PART = 0.5, 0.02
@@ -52,8 +52,8 @@ def _dpi_for(page: Any, dpi: float) -> float:
 
 
 def painted_page(ref: PageRef, options: Options, marks: Sequence[Mark]) -> Painted:
-    page = pdf.shared_page(ref.source, options.password, ref.number)
-    pixels = pdf.load_sheet(page, _dpi_for(page, options.dpi), grey=False).pixels
+    page = loading.shared_page(ref.source, options.password, ref.number)
+    pixels = loading.load_sheet(page, _dpi_for(page, options.dpi), grey=False).pixels
     embedded, picture = compact(marked(Image.fromarray(pixels), marks))
     return Painted((page.rect.width, page.rect.height), embedded, picture)
 
@@ -89,7 +89,7 @@ def bind_pages(bench: Bench, pages: Sequence[bytes], marks: Sequence[Mark], pass
         for number, packed in enumerate(pages, 1):
             (width, height), embedded, left = pickle.loads(packed)
             page = document.new_page(width=width, height=height)
-            pdf_edit.replace_with_picture(page, embedded)
+            writing.replace_with_picture(page, embedded)
             font.write(page, left, placed_words(left))
             if number in erased:
                 readings[number] = left

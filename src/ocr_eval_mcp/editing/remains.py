@@ -6,11 +6,11 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ocr_eval_mcp.analysis.labels import with_labels_apart
-from ocr_eval_mcp.analysis.locate import Locator
 from ocr_eval_mcp.editing.marks import Mark, Remains, erasing
+from ocr_eval_mcp.job_types import Bench
 from ocr_eval_mcp.model import Box, Line, Page, Word, enclosing
-from ocr_eval_mcp.orders import Bench
+from ocr_eval_mcp.search.labels import with_labels_apart
+from ocr_eval_mcp.search.locate import Locator
 
 # In a word's heights: how far a mark may reach into its box, which has a margin, before a letter is lost.
 MARGIN = 0.3

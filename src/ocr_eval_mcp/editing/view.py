@@ -10,8 +10,8 @@ from ocr_eval_mcp import limits
 from ocr_eval_mcp.editing.images import RED, saved
 from ocr_eval_mcp.errors import OcrError
 from ocr_eval_mcp.imaging.decode import load_picture
+from ocr_eval_mcp.job_types import Bench, Options, PageRef
 from ocr_eval_mcp.model import Box
-from ocr_eval_mcp.orders import Bench, Options, PageRef
 
 LONGEST_SIDE, SHORTEST_VIEW, LARGEST_ZOOM = 1560, 600, 4
 JPEG_QUALITIES = (85, 70, 50, 30, 15, 5)
@@ -20,9 +20,9 @@ JPEG_QUALITIES = (85, 70, 50, 30, 15, 5)
 def _picture(ref: PageRef, options: Options) -> Image.Image:
     if not ref.is_pdf:
         return load_picture(ref.source, ref.number)
-    from ocr_eval_mcp.imaging import pdf
+    from ocr_eval_mcp.pdf import loading
 
-    sheet = pdf.load_sheet(pdf.shared_page(ref.source, options.password, ref.number), options.dpi, grey=False)
+    sheet = loading.load_sheet(loading.shared_page(ref.source, options.password, ref.number), options.dpi, grey=False)
     picture = Image.fromarray(sheet.pixels)
     picture.info["dpi"] = (sheet.dpi, sheet.dpi)
     return picture

@@ -16,10 +16,10 @@ from ocr_eval_mcp import limits
 from ocr_eval_mcp.engines import process
 from ocr_eval_mcp.engines.protocol import Adapter, Canvas, Probe, stamp
 from ocr_eval_mcp.errors import OcrError
-from ocr_eval_mcp.files import decode_text
 from ocr_eval_mcp.formats.transcript import parse_transcript
-from ocr_eval_mcp.languages import parse_languages
+from ocr_eval_mcp.fs.files import decode_text
 from ocr_eval_mcp.model import Line
+from ocr_eval_mcp.text.languages import parse_languages
 
 SCRIPTS = (".py", ".sh", ".js", ".ps1", ".pl", ".rb", ".jar")
 POLL_SECONDS = 0.05

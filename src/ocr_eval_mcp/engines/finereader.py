@@ -17,8 +17,8 @@ from ocr_eval_mcp.engines import process
 from ocr_eval_mcp.engines.command import POLL_SECONDS, CommandEngine, lines_of
 from ocr_eval_mcp.engines.protocol import Adapter, Canvas, Probe
 from ocr_eval_mcp.engines.windows import in_program_files
-from ocr_eval_mcp.languages import LANGUAGES
 from ocr_eval_mcp.model import Line
+from ocr_eval_mcp.text.languages import LANGUAGES
 
 ON_PATH = ("FineReaderOCR", "FineCmd", "abbyyocr11")
 ON_WINDOWS = ("ABBYY FineReader 16/FineReaderOCR.exe", "ABBYY FineReader 15/FineCmd.exe")

@@ -12,8 +12,8 @@ from pydantic import BaseModel, ConfigDict
 from ocr_eval_mcp.model import Line
 
 if TYPE_CHECKING:
-    from ocr_eval_mcp.engines.rapid.lines import PageLines
-    from ocr_eval_mcp.imaging.sheet import Pixels
+    from ocr_eval_mcp.imaging.page_image import Pixels
+    from ocr_eval_mcp.recognition.lines import PageLines
 
 
 @dataclass(frozen=True)

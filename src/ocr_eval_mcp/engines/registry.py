@@ -19,17 +19,17 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from ocr_eval_mcp.engines.protocol import Adapter, Engine, Probe
 from ocr_eval_mcp.errors import OcrError, describe_faults
-from ocr_eval_mcp.files import decode_text, toml_files
+from ocr_eval_mcp.fs.files import decode_text, toml_files
 
 if TYPE_CHECKING:
     from ocr_eval_mcp.settings import Settings
 
 ENTRY_POINT_GROUP = "ocr_eval_mcp.engines"
 ADAPTERS = {
-    "rapidocr": "ocr_eval_mcp.engines.rapid.engine:RapidOcr",
+    "rapidocr": "ocr_eval_mcp.engines.rapidocr:RapidOcr",
     "tesseract": "ocr_eval_mcp.engines.tesseract.engine:Tesseract",
     "finereader": "ocr_eval_mcp.engines.finereader:FineReader",
-    "rapidocr-library": "ocr_eval_mcp.engines.rapid.engine:RapidOcrLibrary",
+    "rapidocr-library": "ocr_eval_mcp.engines.rapidocr:RapidOcrLibrary",
     "command": "ocr_eval_mcp.engines.command:CommandEngine",
 }
 BUILT_IN = ("rapidocr", "tesseract", "finereader")

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from ocr_eval_mcp.languages import is_unspaced
+from ocr_eval_mcp.text.languages import is_unspaced
 
 DEEPEST_HTML = 256
 _HOCR_LINES = {"ocr_line", "ocrx_line", "ocr_header", "ocr_footer", "ocr_caption", "ocr_textfloat", "ocr_par"}

@@ -7,7 +7,7 @@ import math
 import cv2
 import numpy as np
 
-from ocr_eval_mcp.imaging.sheet import Pixels, Sheet, ground_level
+from ocr_eval_mcp.imaging.page_image import Pixels, Sheet, ground_level
 
 FAINT, BLANK = 100, 20
 # Light is uneven where the paper behind some of the print is under this share of its brightest.

@@ -9,9 +9,9 @@ import cv2
 import numpy as np
 from PIL import ExifTags, Image, ImageOps
 
-from ocr_eval_mcp.files import Source
+from ocr_eval_mcp.fs.files import Source
 from ocr_eval_mcp.imaging.header import open_image, page_frames, require_few_pixels, resolution
-from ocr_eval_mcp.imaging.sheet import Sheet
+from ocr_eval_mcp.imaging.page_image import Sheet
 
 WHITE_IS_ZERO = 0
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from PIL import ExifTags, Image
 
-from ocr_eval_mcp.files import Source
+from ocr_eval_mcp.fs.files import Source
 from ocr_eval_mcp.imaging.decode import load_picture
 from ocr_eval_mcp.imaging.header import open_image, resolution
 

@@ -11,7 +11,7 @@ from PIL import Image, UnidentifiedImageError
 
 from ocr_eval_mcp import limits
 from ocr_eval_mcp.errors import OcrError
-from ocr_eval_mcp.files import Source
+from ocr_eval_mcp.fs.files import Source
 
 # Only these decoders see a user's file; Pillow would hand PostScript to Ghostscript.
 FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "GIF", "WEBP", "JPEG2000", "PPM", "AVIF", "HEIF")

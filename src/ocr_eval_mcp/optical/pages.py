@@ -16,7 +16,7 @@ import pymupdf
 from PIL import Image, ImageColor, ImageDraw, ImageFont
 
 from ocr_eval_mcp import limits
-from ocr_eval_mcp.imaging.sheet import Pixels
+from ocr_eval_mcp.imaging.page_image import Pixels
 from ocr_eval_mcp.optical.costs import Sheet
 from ocr_eval_mcp.optical.stream import BANNER, COLOURS, ESCAPE, INDENT, NUMBER, ascii_name, pack, tinted
 

@@ -8,8 +8,8 @@ from bisect import bisect
 from collections.abc import Iterator
 from itertools import pairwise
 
-from ocr_eval_mcp.languages import has_right_to_left, is_right_to_left
 from ocr_eval_mcp.pdf.glyphs import Glyph, Run
+from ocr_eval_mcp.text.languages import has_right_to_left, is_right_to_left
 
 # In font sizes: the narrowest space, and the widest within a line.
 SPACE, GUTTER = 0.14, 1.2

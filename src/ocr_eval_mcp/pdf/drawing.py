@@ -11,9 +11,9 @@ import numpy as np
 import pymupdf
 from pymupdf import mupdf
 
-from ocr_eval_mcp.imaging import pdf
-from ocr_eval_mcp.imaging.sheet import Pixels
+from ocr_eval_mcp.imaging.page_image import Pixels
 from ocr_eval_mcp.model import Affine, Box
+from ocr_eval_mcp.pdf import loading
 
 TEXT_FLAGS = mupdf.FZ_STEXT_MEDIABOX_CLIP | mupdf.FZ_STEXT_PRESERVE_WHITESPACE | mupdf.FZ_STEXT_ACCURATE_BBOXES
 # The device calls that MuPDF's text trace numbers, and the others that bear on what is drawn.
@@ -35,7 +35,7 @@ class Drawing:
 
     @classmethod
     def of(cls, page: Any) -> Drawing:
-        with pdf.interpreting(page):
+        with loading.interpreting(page):
             return cls(page.get_displaylist().this)
 
     @cached_property
@@ -110,7 +110,7 @@ class _PictureFinder(mupdf.FzDevice2):  # type: ignore[misc]
         self.use_virtual_fill_image_mask()
 
     def fill_image(self, context: Any, image: Any, matrix: Any, *paint: Any) -> None:
-        self.boxes.append(pdf.affine(matrix).box(Box(0, 0, 1, 1)))
+        self.boxes.append(loading.affine(matrix).box(Box(0, 0, 1, 1)))
 
     fill_image_mask = fill_image
 

@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 from statistics import median
 from typing import Any
 
-from ocr_eval_mcp.imaging import pdf
 from ocr_eval_mcp.model import Affine, Box
+from ocr_eval_mcp.pdf import loading
 from ocr_eval_mcp.pdf.drawing import Drawing
 from ocr_eval_mcp.pdf.symbols import symbols_of
 
@@ -128,7 +128,7 @@ def _run(line: dict[str, Any], painted: dict[tuple[float, float], list[tuple[int
     glyphs: list[Glyph] = []
     spaced = False
     for span in line["spans"]:
-        if pdf.is_hidden(span) and not invisible_too:
+        if loading.is_hidden(span) and not invisible_too:
             spaced = True
             continue
         font, size = span["font"], span["size"]

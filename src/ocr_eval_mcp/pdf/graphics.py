@@ -10,9 +10,9 @@ import numpy as np
 import pymupdf
 from numpy.typing import NDArray
 
-from ocr_eval_mcp.imaging import pdf
-from ocr_eval_mcp.imaging.sheet import Pixels
+from ocr_eval_mcp.imaging.page_image import Pixels
 from ocr_eval_mcp.model import Affine, Box, Line, enclosing, spell
+from ocr_eval_mcp.pdf import loading
 from ocr_eval_mcp.pdf.drawing import Drawing
 from ocr_eval_mcp.pdf.glyphs import Glyph, Run, without
 from ocr_eval_mcp.pdf.visibility import Proof
@@ -153,7 +153,7 @@ def _has_stroke(proof: Proof, box: Box, across: bool) -> bool:
 
 def with_check_boxes(runs: list[Run], page: Any, drawing: Drawing) -> list[Run]:
     """Each check box or radio button of a form as ☒ or ☐, in place of the glyph that ticks it."""
-    from_page = pdf.affine(page.rotation_matrix).then(drawing.to_shown.inverse())
+    from_page = loading.affine(page.rotation_matrix).then(drawing.to_shown.inverse())
     for widget in page.widgets((pymupdf.PDF_WIDGET_TYPE_CHECKBOX, pymupdf.PDF_WIDGET_TYPE_RADIOBUTTON)):
         document = page.parent
         kind, flags = document.xref_get_key(widget.xref, "F")

@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from ocr_eval_mcp.imaging.sheet import Pixels
+from ocr_eval_mcp.imaging.page_image import Pixels
 from ocr_eval_mcp.pdf.drawing import Drawing
 from ocr_eval_mcp.pdf.glyphs import Glyph, Run
 

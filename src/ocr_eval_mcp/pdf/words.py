@@ -9,10 +9,10 @@ from dataclasses import replace
 from itertools import groupby, pairwise
 from statistics import median
 
-from ocr_eval_mcp.analysis.lexicon import Lexicon, rank_languages
-from ocr_eval_mcp.languages import is_unspaced
 from ocr_eval_mcp.model import LONGEST_WORD, Box, Line, Word
 from ocr_eval_mcp.pdf.glyphs import Glyph, Run, without
+from ocr_eval_mcp.text.languages import is_unspaced
+from ocr_eval_mcp.text.lexicon import Lexicon, rank_languages
 
 # In heights of the text: a wider gap may be a gutter.
 GUTTER = 1.2

@@ -15,7 +15,7 @@ from typing import Any, Self, TypeVar
 from ocr_eval_mcp import limits
 from ocr_eval_mcp.engines.registry import Registry
 from ocr_eval_mcp.errors import Problem, problem_of
-from ocr_eval_mcp.guard import Guard
+from ocr_eval_mcp.fs.guard import Guard
 from ocr_eval_mcp.runtime.host import Host
 from ocr_eval_mcp.runtime.pool import NoWorkers
 

@@ -16,8 +16,8 @@ from uuid import uuid4
 
 from ocr_eval_mcp.engines.registry import Spec
 from ocr_eval_mcp.errors import OcrError
-from ocr_eval_mcp.files import Source
-from ocr_eval_mcp.orders import Bench, PageRef
+from ocr_eval_mcp.fs.files import Source
+from ocr_eval_mcp.job_types import Bench, PageRef
 from ocr_eval_mcp.runtime import worker
 from ocr_eval_mcp.runtime.fingerprint import fingerprint
 from ocr_eval_mcp.runtime.pool import NoWorkers, crashed, too_slow

@@ -11,8 +11,8 @@ from typing import Any
 
 from ocr_eval_mcp.runtime.cache import Cache
 from ocr_eval_mcp.runtime.fingerprint import fingerprint
+from ocr_eval_mcp.runtime.handles import Tokens
 from ocr_eval_mcp.runtime.pool import LocalPool, Pool
-from ocr_eval_mcp.runtime.tokens import Tokens
 from ocr_eval_mcp.settings import Settings
 
 UNCLAIMED_JOBS = 128

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from ocr_eval_mcp.errors import OcrError
-from ocr_eval_mcp.orders import Bench
+from ocr_eval_mcp.job_types import Bench
 from ocr_eval_mcp.runtime import worker
 from ocr_eval_mcp.runtime.fingerprint import fingerprint, fingerprint_on_disk
 

@@ -20,7 +20,7 @@ import psutil
 
 from ocr_eval_mcp.engines.process import kill_marked
 from ocr_eval_mcp.errors import OcrError, problem_of
-from ocr_eval_mcp.orders import Bench
+from ocr_eval_mcp.job_types import Bench
 
 # glibc keeps the memory of one large page for good unless it is asked to give it back.
 _trim = getattr(ctypes.CDLL(None), "malloc_trim", int) if sys.platform == "linux" else int

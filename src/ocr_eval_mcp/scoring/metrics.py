@@ -12,8 +12,8 @@ from typing import NamedTuple
 import regex
 from rapidfuzz.distance import Levenshtein
 
-from ocr_eval_mcp.analysis.words import bag_distance
 from ocr_eval_mcp.scoring.normalise import Mode, normalise
+from ocr_eval_mcp.text.words import bag_distance
 
 # Past this length the aligner is told to expect few errors, which makes it nearly linear.
 LONG = 20_000

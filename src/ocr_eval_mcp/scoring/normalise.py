@@ -7,7 +7,7 @@ from typing import Literal
 
 import regex
 
-from ocr_eval_mcp.analysis.words import LINE_END_HYPHEN, TYPOGRAPHY
+from ocr_eval_mcp.text.words import LINE_END_HYPHEN, TYPOGRAPHY
 
 Mode = Literal["standard", "strict", "lenient"]
 _LIGATURES = str.maketrans(

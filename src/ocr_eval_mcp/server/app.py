@@ -19,14 +19,14 @@ from pydantic import BaseModel
 
 from ocr_eval_mcp import __version__
 from ocr_eval_mcp.errors import clipped, error_json, problem_of
-from ocr_eval_mcp.guard import Guard, default_roots
+from ocr_eval_mcp.fs.guard import Guard, default_roots
 from ocr_eval_mcp.runtime.call import Call
 from ocr_eval_mcp.runtime.host import Host
 from ocr_eval_mcp.server.arguments import as_meant
 from ocr_eval_mcp.server.tools import INSTRUCTIONS, OPT_IN, Tool, tools_for
-from ocr_eval_mcp.services.pictures import Illustrated
-from ocr_eval_mcp.services.schema import input_schema, output_schema, parse_arguments
 from ocr_eval_mcp.settings import Settings
+from ocr_eval_mcp.tools.common.pictures import Illustrated
+from ocr_eval_mcp.tools.common.schema import input_schema, output_schema, parse_arguments
 
 log = logging.getLogger(__name__)
 

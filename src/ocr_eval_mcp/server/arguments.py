@@ -6,7 +6,7 @@ import contextlib
 import json
 from typing import Any
 
-from ocr_eval_mcp.services.schema import Json
+from ocr_eval_mcp.tools.common.schema import Json
 
 # Arguments in which "null" can be the word itself, each with those that may be given in its place.
 FREE_TEXT = {

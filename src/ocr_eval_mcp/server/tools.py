@@ -9,7 +9,9 @@ from typing import Any, get_type_hints
 from pydantic import BaseModel
 
 from ocr_eval_mcp.runtime.call import Call
-from ocr_eval_mcp.services import compare, engines, evaluate, read
+from ocr_eval_mcp.tools import engines, read
+from ocr_eval_mcp.tools.compare import tool as compare
+from ocr_eval_mcp.tools.evaluate import tool as evaluate
 
 OPT_IN = (
     "The user can turn on more tools with OCR_MCP_TOOLSETS: export (text files, searchable PDFs, page pictures), "
@@ -94,7 +96,8 @@ def _core() -> Iterator[Tool]:
 
 
 def _export() -> Iterator[Tool]:
-    from ocr_eval_mcp.services import export, view
+    from ocr_eval_mcp.tools import view
+    from ocr_eval_mcp.tools.export import tool as export
 
     yield Tool(
         export.export_ocr,
@@ -114,7 +117,8 @@ def _export() -> Iterator[Tool]:
 
 
 def _edit() -> Iterator[Tool]:
-    from ocr_eval_mcp.services import edit, find
+    from ocr_eval_mcp.tools import find
+    from ocr_eval_mcp.tools.edit import tool as edit
 
     yield Tool(
         find.find_text,
@@ -139,7 +143,8 @@ def _edit() -> Iterator[Tool]:
 
 
 def _routines() -> Iterator[Tool]:
-    from ocr_eval_mcp.services import routine_files, routines
+    from ocr_eval_mcp.tools.routines import definitions as routine_files
+    from ocr_eval_mcp.tools.routines import tool as routines
 
     yield Tool(
         routine_files.list_routines,
@@ -158,7 +163,7 @@ def _routines() -> Iterator[Tool]:
 
 
 def _optical() -> Iterator[Tool]:
-    from ocr_eval_mcp.services import pack
+    from ocr_eval_mcp.tools import pack
 
     yield Tool(
         pack.pack_text,

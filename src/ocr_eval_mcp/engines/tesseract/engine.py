@@ -16,8 +16,8 @@ from ocr_eval_mcp.engines import process
 from ocr_eval_mcp.engines.protocol import Adapter, Canvas, Probe, stamp
 from ocr_eval_mcp.engines.windows import in_program_files
 from ocr_eval_mcp.errors import OcrError
-from ocr_eval_mcp.languages import LANGUAGES
 from ocr_eval_mcp.model import Line
+from ocr_eval_mcp.text.languages import LANGUAGES
 
 if TYPE_CHECKING:
     from ocr_eval_mcp.engines.tesseract.reading import Session

@@ -16,11 +16,11 @@ import numpy as np
 from PIL import Image
 
 from ocr_eval_mcp.engines import process
-from ocr_eval_mcp.engines.rapid.lines import PageLines
 from ocr_eval_mcp.errors import OcrError
-from ocr_eval_mcp.imaging.sheet import Pixels, Strip, resized
-from ocr_eval_mcp.languages import LANGUAGES
+from ocr_eval_mcp.imaging.page_image import Pixels, Strip, resized
 from ocr_eval_mcp.model import Box, Line, Word
+from ocr_eval_mcp.recognition.lines import PageLines
+from ocr_eval_mcp.text.languages import LANGUAGES
 
 LINE_HEIGHT, LINE_MARGIN = 40, 6
 WIDEST = 30_000

@@ -1,1 +1,0 @@
-"""What can be worked out from readings: order, fusion, estimates, search."""

@@ -1,0 +1,1 @@
+"""Files as pages: opening them, going through them, and getting each read."""

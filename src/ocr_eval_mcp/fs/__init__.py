@@ -1,0 +1,1 @@
+"""Paths and files: the guard, listing, reading and writing."""

@@ -1,0 +1,1 @@
+"""Several readings of a page: aligned, voted on, and each given an estimate of its error."""

@@ -1,0 +1,34 @@
+"""What is concluded from several readings of a page, and which words of a page to doubt."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ocr_eval_mcp.model import Page, Word
+from ocr_eval_mcp.text.words import has_digit
+
+# A word is doubtful under the first confidence, and a number under the second.
+DOUBT_BELOW = {"consensus": (0.945, 0.95), "tesseract": (0.7, 0.85)}
+USUAL_DOUBT_BELOW = (0.9, 0.99)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    fused: Page
+    # The share of words that each engine, and `consensus`, is expected to have wrong.
+    estimates: dict[str, float]
+    similarities: list[tuple[str, str, float]]
+    word_count: int
+
+
+def doubtful_words(page: Page) -> list[Word]:
+    """The words likeliest to be wrong, numbers first."""
+    limits = DOUBT_BELOW.get(page.engine.partition("-")[0], USUAL_DOUBT_BELOW)
+    words = [
+        word
+        for word in page.words
+        if word.confidence is not None
+        and word.confidence < limits[has_digit(word.text)]
+        and any(map(str.isalnum, word.text))
+    ]
+    return sorted(words, key=lambda word: (not has_digit(word.text), word.confidence))

@@ -1,0 +1,35 @@
+"""What the server sends to a worker. Light to import, unlike the code that acts on it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ocr_eval_mcp.fs.files import Source
+
+
+@dataclass(frozen=True)
+class Bench:
+    """What a job may use while it runs."""
+
+    threads: int
+    scratch: Path
+
+
+@dataclass(frozen=True)
+class Options:
+    languages: tuple[str, ...] = ()
+    dpi: int = 300
+    preprocess: bool = False
+    password: str = field(default="", repr=False)
+
+
+@dataclass(frozen=True)
+class PageRef:
+    source: Source
+    digest: str
+    is_pdf: bool
+    # Behind a password, so nothing read from it may be stored.
+    is_secret: bool
+    page_count: int
+    number: int = 1

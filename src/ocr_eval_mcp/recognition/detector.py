@@ -1,0 +1,115 @@
+"""Finding the lines of a page."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from itertools import product
+
+import cv2
+import numpy as np
+
+from ocr_eval_mcp.imaging.page_image import Pixels, Strip, ground_level, ink_mask, letter_heights, resized
+from ocr_eval_mcp.recognition.network import Floats, Network, on_threads
+
+# The detector sees the page at a scale where its small letters are this high, within these areas.
+LETTER_PIXELS = 8.0
+LEAST_AREA = 700_000
+LARGEST_ZOOM = 2.0
+# Each input shape and each pixel costs memory, so tiles are small and their sides come in steps.
+SIDE_STEP, LONGEST_SIDE, TILE_AREA = 128, 1024, 660_000
+MARGIN, TILE_OVERLAP = 8, 96
+TEXT_THRESHOLD, LINE_THRESHOLD = 0.2, 0.45
+UNCLIP = 1.4
+FLAT = 8
+
+
+def find_strips(network: Network, pixels: Pixels, threads: int) -> list[Strip]:
+    height, width = pixels.shape
+    scale = _scale(pixels)
+    columns, small_width = _tiles(width * scale, LONGEST_SIDE)
+    rows, small_height = _tiles(height * scale, min(LONGEST_SIDE, TILE_AREA // columns[0].stop))
+    canvas = np.full((rows[-1].stop, columns[-1].stop), ground_level(pixels), np.uint8)
+    canvas[MARGIN : MARGIN + small_height, MARGIN : MARGIN + small_width] = resized(pixels, small_width, small_height)
+    chance = _text_map(network, canvas, list(product(rows, columns)), threads)
+    return list(_strips(chance, width / small_width, height / small_height))
+
+
+def _scale(pixels: Pixels) -> float:
+    shrink = 2 if pixels.size > 2_500_000 and min(pixels.shape) > 1 else 1
+    sample = resized(pixels, pixels.shape[1] // shrink, pixels.shape[0] // shrink) if shrink > 1 else pixels
+    heights = np.sort(letter_heights(ink_mask(sample))) * shrink
+    scale = math.sqrt(LEAST_AREA / pixels.size)
+    if len(heights):
+        # Weighted by height, so that dust does not pass for small print.
+        letter = heights[np.searchsorted(np.cumsum(heights), 0.3 * heights.sum())]
+        scale = min(max(scale, LETTER_PIXELS / letter), 5 * LETTER_PIXELS / letter)
+    return float(min(scale, LARGEST_ZOOM))
+
+
+def _tiles(side: float, longest: int) -> tuple[list[slice], int]:
+    """Equal tiles along one side, and the length to give that side: stretched to fill them, if it is close."""
+    needed = side + 2 * MARGIN - TILE_OVERLAP
+    count = max(1, math.ceil(needed / (longest // SIDE_STEP * SIDE_STEP + SIDE_STEP / 4 - TILE_OVERLAP)))
+    steps = (needed / count + TILE_OVERLAP) / SIDE_STEP
+    size = SIDE_STEP * (round(steps) if steps >= 3 else math.ceil(steps))
+    tiles = [slice(start, start + size) for start in range(0, count * (size - TILE_OVERLAP), size - TILE_OVERLAP)]
+    return tiles, tiles[-1].stop - 2 * MARGIN if steps >= 3 else max(1, int(side))
+
+
+def _text_map(network: Network, canvas: Pixels, tiles: list[tuple[slice, slice]], threads: int) -> Floats:
+    """Each pixel's chance of being text. Tiles are joined before lines are traced, so no line is cut or doubled."""
+    chance = np.zeros(canvas.shape, np.float32)
+
+    def fill(tile: tuple[slice, slice]) -> None:
+        if np.ptp(canvas[tile]) > FLAT:
+            rim = TILE_OVERLAP // 2
+            own = tuple(
+                slice(rim if part.start else 0, -rim if part.stop < end else None)
+                for part, end in zip(tile, canvas.shape, strict=True)
+            )
+            chance[tile][own] = network.run(canvas[tile])[0][0][own]
+
+    on_threads(fill, tiles, threads)
+    return chance
+
+
+def _strips(chance: Floats, across: float, down: float) -> Iterator[Strip]:
+    count, labels, stats, _ = cv2.connectedComponentsWithStats((chance > TEXT_THRESHOLD).view(np.uint8), connectivity=4)
+    for label in range(1, count):
+        left, top, width, height, area = stats[label]
+        # A hairline along a rule or the page's edge would be blown up into a very wide, very slow line.
+        if min(width, height) < 3 or area < 2 * max(width, height):
+            continue
+        window = np.s_[top : top + height, left : left + width]
+        mask = labels[window] == label
+        if chance[window][mask].mean() < LINE_THRESHOLD:
+            continue
+        ys, xs = np.nonzero(mask)
+        points = np.stack([(xs + left + 0.5 - MARGIN) * across, (ys + top + 0.5 - MARGIN) * down])
+        yield _fit(points, across)
+
+
+def _fit(points: Floats, pixel: float) -> Strip:
+    """The band through one blot. The detector marks a shrunken core of each line, which is grown back here."""
+    centre = points.mean(axis=1)
+    xs, ys = points - centre[:, None]
+    xx, yy, xy = xs @ xs, ys @ ys, xs @ ys
+    # A stubby blot has no direction of its own.
+    is_long = math.hypot(xx - yy, 2 * xy) > 0.8 * (xx + yy)
+    angle = math.atan2(2 * xy, xx - yy) / 2 if is_long else 0.0
+    cos, sin = math.cos(angle), math.sin(angle)
+    along, off = xs * cos + ys * sin, ys * cos - xs * sin
+    length = float(np.ptp(along)) + pixel
+    middle = float(along.max() + along.min()) / 2
+    bend = 0.0
+    if length > 12 * np.ptp(off):
+        curve = (2 * (along - middle) / length) ** 2
+        spread = curve - curve.mean()
+        bend = float(spread @ off / (spread @ spread))
+        off = off - bend * curve
+    core = float(off.std()) * math.sqrt(12) if is_long else float(np.ptp(off)) + pixel
+    shift = float(off.mean()) if is_long else float(off.max() + off.min()) / 2
+    growth = UNCLIP * length * core / (length + core)
+    x, y = centre[0] + middle * cos - shift * sin, centre[1] + middle * sin + shift * cos
+    return Strip(float(x), float(y), length + growth, core + growth, angle, bend)

@@ -1,0 +1,1 @@
+"""Finding words on a page."""

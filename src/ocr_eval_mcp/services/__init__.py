@@ -1,1 +1,0 @@
-"""One module per use case, with its request and result models."""

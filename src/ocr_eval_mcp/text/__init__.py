@@ -1,0 +1,1 @@
+"""Languages, words and word lists."""

@@ -1,0 +1,1 @@
+"""The requests, results and paging that tools share."""

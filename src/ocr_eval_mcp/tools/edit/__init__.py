@@ -1,0 +1,1 @@
+"""preview_edit and commit_edit."""

@@ -1,0 +1,180 @@
+"""Carrying out previewed edits. An erase takes a job for each page, so that a long file can span many calls."""
+
+from __future__ import annotations
+
+import asyncio
+import textwrap
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+
+from ocr_eval_mcp import limits
+from ocr_eval_mcp.documents.pages import reopen
+from ocr_eval_mcp.documents.reader import Reader
+from ocr_eval_mcp.editing.marks import Edited, Mark, Remains, by_page, erasing
+from ocr_eval_mcp.errors import OcrError, Problem, problem_of
+from ocr_eval_mcp.fs.outputs import Writer
+from ocr_eval_mcp.job_types import PageRef
+from ocr_eval_mcp.runtime.call import Call
+from ocr_eval_mcp.runtime.cursor import QUOTING
+from ocr_eval_mcp.runtime.host import key_of
+from ocr_eval_mcp.tools.common.requests import OnePageArguments
+
+NOT_CARRIED_OVER = (
+    "An erased PDF is a new file: a picture of each page, with invisible text for the words that remain. Not carried "
+    "over: vector text and drawings, tags, form fields, links, notes, bookmarks, attachments, metadata and digital "
+    "signatures. What they showed on a page is in its picture."
+)
+LONGEST_PAGE_LIST = 8000
+
+
+@dataclass
+class Plan:
+    path: Path
+    digest: str
+    marks: tuple[Mark, ...]
+    # How to read the pages. It holds the password.
+    reading: OnePageArguments
+    # The pages that earlier calls have finished.
+    done: dict[int, Remains] = field(default_factory=dict, repr=False)
+
+    @cached_property
+    def key(self) -> str:
+        return key_of(self.digest, "edit", self)
+
+    @cached_property
+    def marks_on(self) -> dict[int, list[Mark]]:
+        return by_page(self.marks)
+
+    @cached_property
+    def erased(self) -> list[str]:
+        return sorted({text for mark in erasing(self.marks) for text in (mark.text, *mark.terms)})
+
+
+@dataclass(frozen=True)
+class _Task:
+    plan: Plan
+    output: Path
+    document: PageRef | Problem
+    # None stands for the file as a whole, after its pages.
+    number: int | None = None
+
+
+async def carry_out(
+    call: Call,
+    edits: Sequence[tuple[Plan, Path]],
+    writer: Writer,
+    finished: Callable[[Plan, Edited | Problem], Awaitable[None]],
+) -> None:
+    """Writes each plan's output, in order, and tells `finished`. May raise OutOfTime."""
+    failed: dict[Path, Problem] = {}
+    # Plans of one call are all read in the same way.
+    reader = await asyncio.to_thread(Reader, call, edits[0][0].reading)
+
+    async def tasks() -> AsyncIterator[_Task]:
+        for plan, output in edits:
+            try:
+                ref = await _checked(call, plan, output, writer)
+            except (OcrError, OSError) as error:
+                yield _Task(plan, output, problem_of(error))
+                continue
+            for number in range(1, ref.page_count + 1) if plan.erased else ():
+                if number not in plan.done and plan.path not in failed:
+                    yield _Task(plan, output, ref, number)
+            yield _Task(plan, output, ref)
+
+    async def work(task: _Task) -> Remains | Edited | None:
+        plan, ref = task.plan, task.document
+        if isinstance(ref, Problem):
+            raise OcrError.of(ref)
+        if task.number:
+            return await _erase_page(call, reader, plan, replace(ref, number=task.number))
+        if ref.is_pdf and plan.erased:
+            return None
+        arguments = (ref, plan.reading.password, plan.marks, task.output.name)
+        edited: Edited = await call.work(plan.key + task.output.suffix, "editing.jobs:commit", *arguments)
+        return edited
+
+    async with call.in_order(tasks(), work) as results:
+        async for task, result in results:
+            plan = task.plan
+            if isinstance(result, Problem):
+                failed.setdefault(plan.path, result)
+            elif isinstance(result, Remains) and task.number:
+                plan.done[task.number] = result
+            if task.number:
+                continue
+            outcome: Edited | Problem
+            try:
+                if plan.path in failed:
+                    raise OcrError.of(failed[plan.path])
+                edited = result if isinstance(result, Edited) else await call.in_time(_bound(call, task))
+                outcome = Edited(edited.data, (*edited.notes, *_still_shown(plan)))
+                _save(call, plan, task.output, writer, outcome.data)
+            except (OcrError, OSError) as error:
+                outcome = problem_of(error)
+            plan.done.clear()
+            await finished(plan, outcome)
+
+
+async def _checked(call: Call, plan: Plan, output: Path, writer: Writer) -> PageRef:
+    ref = await reopen(call, plan.path, plan.digest, plan.reading.password)
+    writer.check(output)
+    if ref.is_pdf and output.suffix.lower() != ".pdf":
+        raise OcrError("invalid_argument", f"A PDF cannot be saved as {output.name}.", "End output_path in .pdf.")
+    return ref
+
+
+async def _erase_page(call: Call, reader: Reader, plan: Plan, ref: PageRef) -> Remains:
+    # A PDF's unchecked text may hold words that are hidden or covered.
+    text_layer = "never" if plan.reading.text_layer == "never" else "auto"
+    reading = await reader.read(ref, plan.reading.engine, text_layer)
+    key, arguments = f"{plan.key}-{ref.number}", (reading, plan.marks_on.get(ref.number, []), plan.erased)
+    remains: Remains = await (
+        call.work(key, "editing.rebuild:rebuild_page", ref, reader.options, *arguments)
+        if ref.is_pdf
+        else call.work(key, "editing.remains:image_page", *arguments)
+    )
+    size = len(remains.packed) + sum(len(page.packed) for page in plan.done.values())
+    limits.require_within(size, limits.FILE_BYTES, "The erased copy", "bytes or more", "Split the file, or lower dpi.")
+    return remains
+
+
+async def _bound(call: Call, task: _Task) -> Edited:
+    plan, ref = task.plan, task.document
+    assert isinstance(ref, PageRef)
+    if len(plan.done) < ref.page_count:
+        raise OcrError("expired", "Another call has committed this preview meanwhile.", "Commit it again.")
+    pages = [plan.done[number].packed for number in sorted(plan.done)]
+    password = plan.reading.password if ref.is_secret else ""
+    data = await call.work_once(plan.key, "editing.rebuild:bind_pages", pages, plan.marks, password)
+    return Edited(data, (NOT_CARRIED_OVER,))
+
+
+def _still_shown(plan: Plan) -> list[str]:
+    notes = []
+    if same := [number for number, page in plan.done.items() if page.shows_words]:
+        notes.append(f"The same words are still printed, unselected, on page(s) {_listed(same)}.")
+    if similar := [number for number, page in plan.done.items() if page.shows_similar]:
+        notes.append(f"Words like them, or that contain them, were left on page(s) {_listed(similar)}.")
+    return notes
+
+
+def _listed(numbers: Sequence[int]) -> str:
+    """Such as 1, 2, 5-9."""
+    runs: list[list[int]] = []
+    for number in sorted(numbers):
+        if runs and runs[-1][-1] == number - 1:
+            runs[-1].append(number)
+        else:
+            runs.append([number])
+    text = ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 3 else ", ".join(map(str, run)) for run in runs)
+    return textwrap.shorten(text, LONGEST_PAGE_LIST, placeholder=f" and more, {len(numbers)} in all")
+
+
+def _save(call: Call, plan: Plan, output: Path, writer: Writer, data: bytes) -> None:
+    if plan.erased:
+        call.host.forget(plan.digest)
+        call.host.forget(QUOTING)
+    writer.write(output, data)

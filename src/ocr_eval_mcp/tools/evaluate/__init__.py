@@ -1,0 +1,1 @@
+"""evaluate_accuracy."""

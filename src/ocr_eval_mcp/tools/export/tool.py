@@ -1,0 +1,300 @@
+"""export_ocr: readings written to files, so that a big job costs few tokens."""
+
+from __future__ import annotations
+
+import asyncio
+import hashlib
+import json
+from collections.abc import Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+
+from ocr_eval_mcp.documents.gather import Gathered, GatherState, gather_files
+from ocr_eval_mcp.documents.pages import Itinerary, Place, page_numbers, reopen
+from ocr_eval_mcp.documents.reader import Reader
+from ocr_eval_mcp.errors import OcrError, Problem, problem_of
+from ocr_eval_mcp.formats import layout
+from ocr_eval_mcp.formats.transcript import gap_marker, page_marker
+from ocr_eval_mcp.fs.folders import list_files
+from ocr_eval_mcp.fs.outputs import Mirror, is_original, output_folder
+from ocr_eval_mcp.job_types import PageRef
+from ocr_eval_mcp.model import Page
+from ocr_eval_mcp.runtime.call import Call, OutOfTime
+from ocr_eval_mcp.runtime.host import key_of
+from ocr_eval_mcp.tools.common.command_line import command_line, operands
+from ocr_eval_mcp.tools.common.requests import Glob, Overwrite, Paths, ReadingArguments
+from ocr_eval_mcp.tools.common.results import (
+    Failure,
+    PageResult,
+    PageWarning,
+    PathText,
+    Progress,
+    Result,
+    fitting,
+    page_result,
+)
+from ocr_eval_mcp.tools.export.record import ExportRecord, Recipe
+
+Format = Literal["txt", "json", "hocr", "alto", "pdf", "png"]
+ENDINGS = {"txt": ".ocr.txt", "json": ".ocr.json", "hocr": ".ocr.hocr", "alto": ".ocr.xml", "pdf": ".ocr.pdf"}
+KEPT_FAILURES, KEPT_WARNINGS = 1000, 20
+# Every other argument bears on an output's contents. The password must not be open to guessing from the record.
+NOT_SETTINGS = {"paths", "glob", "output_dir", "formats", "overwrite", "cursor", "password"}
+
+
+class ExportOcr(ReadingArguments):
+    paths: Paths = []
+    glob: Glob = ""
+    output_dir: str = Field(
+        description="The folder to write to. It mirrors the sources' tree, with names like a.png.ocr.txt."
+    )
+    formats: list[Format] = Field(["txt"], min_length=1, description="pdf is searchable; png is a raster of each page.")
+    overwrite: Overwrite = False
+
+
+class Exported(Progress):
+    output_dir: PathText
+    count: int
+    # Output files, over every reply so far.
+    written: int
+    skipped: int
+    failed: int
+    failures: list[Failure]
+    pages_with_warnings: int
+    file_warning_count: int
+    warnings: list[PageWarning]
+
+
+class JsonExport(Result):
+    format: Literal[1] = 1
+    path: PathText
+    page_count: int
+    pages: list[PageResult]
+
+
+class ExportState(GatherState):
+    written: int = 0
+    skipped: int = 0
+    # Written (True), skipped or failed, but not yet counted: a page may be started in one call and end in the next.
+    rasters: dict[str, bool | Problem] = {}
+    failed: int = 0
+    failures: list[Failure] = []
+    warned: int = 0
+    file_warning_count: int = 0
+    warnings: list[PageWarning] = []
+
+    def fail(self, path: Path, page: int | None, problem: Problem) -> None:
+        self.failed += 1
+        self.failures = [*self.failures, Failure(path=str(path), page=page, error=problem)][:KEPT_FAILURES]
+
+    def warn(self, path: Path, page: int | None, warning: str) -> None:
+        """Those about a whole file come first: no later reading of its pages would repeat them."""
+        self.file_warning_count += page is None
+        warnings = [*self.warnings, PageWarning(path=str(path), page=page, warning=warning)]
+        self.warnings = sorted(warnings, key=lambda each: each.page is not None)[:KEPT_WARNINGS]
+
+
+def _plain_text(file: Gathered) -> str:
+    pages = [(number, gap_marker(page) if isinstance(page, Problem) else page.text) for number, page in file.readings()]
+    return "\n".join((page_marker(number) if file.page_count > 1 else "") + text + "\n" for number, text in pages)
+
+
+def _json(file: Gathered) -> str:
+    pages = [
+        page_result(number, page, "words", page.lines, page.text)
+        if isinstance(page, Page)
+        else PageResult(page=number, engine="", ok=False, error=page)
+        for number, page in file.readings()
+    ]
+    return JsonExport(path=str(file.path), page_count=file.page_count, pages=pages).model_dump_json()
+
+
+def _digest_of(settings: dict[str, object]) -> str:
+    return hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()
+
+
+@dataclass
+class _Plan:
+    """What is to become of one source's outputs, apart from its rasters."""
+
+    recipe: Recipe
+    due: dict[str, Path] = field(default_factory=dict)
+    up_to_date: int = 0
+    problems: list[Problem] = field(default_factory=list)
+
+
+@dataclass
+class _Export:
+    call: Call
+    request: ExportOcr
+    state: ExportState
+    reader: Reader
+    mirror: Mirror
+    record: ExportRecord
+    # Of the sources under way, by path and digest.
+    plans: dict[tuple[Path, str], _Plan] = field(default_factory=dict)
+
+    def _settings(self, ref: PageRef) -> dict[str, object]:
+        """All that decides the text, beside the source. Defaults are left out, so a new argument outdates nothing."""
+        unused = NOT_SETTINGS if ref.is_pdf else NOT_SETTINGS | {"dpi", "text_layer"}
+        return self.request.model_dump(exclude=unused, exclude_defaults=True) | {
+            "engine": self.request.engine.strip().lower() or "auto",
+            "profiles": {spec.name: spec.options for spec in self.reader.specs_for(self.request.engine)},
+            "lang": self.reader.options.languages,
+            "pages": page_numbers(self.request.pages, ref.page_count, clip=True),
+        }
+
+    def _plan(self, path: Path, ref: PageRef) -> _Plan:
+        if (path, ref.digest) not in self.plans:
+            plan = _Plan(Recipe(path, ref.digest, _digest_of(self._settings(ref))))
+            for kind in (kind for kind in ENDINGS if kind in self.request.formats):
+                try:
+                    if self.record.is_due(output := self.mirror.of(path, ENDINGS[kind]), plan.recipe):
+                        plan.due[kind] = output
+                    else:
+                        plan.up_to_date += 1
+                except (OcrError, OSError) as error:
+                    plan.problems.append(problem_of(error))
+            self.plans[path, ref.digest] = plan
+        return self.plans[path, ref.digest]
+
+    async def read(self, place: Place) -> list[Page | Problem]:
+        ref, path = place.ref, place.entry.path
+        if "png" in self.request.formats:
+            await self._write_raster(path, ref)
+        if not self._plan(path, ref).due:
+            return []
+        return [await self.reader.read(ref, self.request.engine, self.request.text_layer)]
+
+    async def _write_raster(self, path: Path, ref: PageRef) -> None:
+        output = self.mirror.of(path, f".ocr.p{ref.number:04}.png" if ref.page_count > 1 else ".ocr.png")
+        if (name := _raster_name(path, ref.number)) in self.state.rasters:
+            return
+        recipe = Recipe(path, ref.digest, _digest_of({"dpi": self.request.dpi if ref.is_pdf else None}))
+        try:
+            is_written = self.record.is_due(output, recipe)
+            if is_written:
+                key = key_of(ref.digest, "raster", ref.number, self.request.dpi, self.request.password)
+                data = await self.call.work(key, "editing.view:raster", ref, self.reader.options)
+                is_written = self.record.write(output, recipe, data)
+            self.state.rasters[name] = is_written
+        except (OcrError, OSError) as error:
+            self.state.rasters[name] = problem_of(error)
+
+    async def finish(self, file: Gathered) -> bool:
+        state, readings = self.state, file.readings()
+        written_before = state.written
+        if file.digest:
+            try:
+                await self._write(file)
+            except (OcrError, OSError) as error:
+                state.fail(file.path, None, problem_of(error))
+            self.plans.pop((file.path, file.digest), None)
+        problems = {number: page for number, page in readings if isinstance(page, Problem)}
+        for number, _ in file.pages:
+            raster = state.rasters.pop(_raster_name(file.path, number), None)
+            state.written += raster is True
+            state.skipped += raster is False
+            if isinstance(raster, Problem):
+                problems.setdefault(number, raster)
+        for number, problem in problems.items():
+            state.fail(file.path, number, problem)
+        for number, page in readings:
+            if isinstance(page, Page) and page.warnings:
+                state.warned += 1
+                state.warn(file.path, number, page.warnings[0])
+        if state.written > written_before:
+            self._warn_of_leftovers(file)
+        return True
+
+    def _warn_of_leftovers(self, file: Gathered) -> None:
+        """Such as a format that was not asked for this time, or the raster of a page that is gone."""
+        with suppress(OcrError, OSError):
+            if left := self.record.outdated(self.mirror.of(file.path, ".ocr."), file.digest):
+                names = ", ".join(path.name for path in left[:5])
+                self.state.warn(file.path, None, f"{len(left)} output(s) are still of an earlier source: {names}.")
+
+    async def _write(self, file: Gathered) -> None:
+        plan = self.plans.get((file.path, file.digest)) or self._plan(file.path, await self._reopen(file))
+        readings = file.readings()
+        pages = [(number, page) for number, page in readings if isinstance(page, Page)]
+        gaps = [page for _, page in readings if isinstance(page, Problem)]
+        if plan.due and len(readings) < len(file.pages):
+            message = f"An output of {file.path} changed while it was exported."
+            raise OcrError("invalid_argument", message, "Call again.", retryable=True)
+        # A file with a gap that another try could fill is not written.
+        is_ready = bool(pages) and not any(gap.retryable for gap in gaps)
+        made, warnings = await self._make(file, pages, list(plan.due) if is_ready else [])
+        # Nothing is awaited from here on, so the deadline cannot come between a write and its count.
+        self.state.skipped += plan.up_to_date
+        for problem in plan.problems:
+            self.state.fail(file.path, None, problem)
+        for warning in warnings:
+            self.state.warn(file.path, None, warning)
+        for kind, data in made.items():
+            if self.record.write(plan.due[kind], plan.recipe, data, has_gaps=bool(gaps)):
+                self.state.written += 1
+            else:
+                self.state.skipped += 1
+
+    async def _reopen(self, file: Gathered) -> PageRef:
+        return await reopen(self.call, file.path, file.digest, self.request.password)
+
+    async def _make(
+        self, file: Gathered, pages: list[tuple[int, Page]], kinds: list[str]
+    ) -> tuple[dict[str, bytes], Sequence[str]]:
+        makers = {
+            "txt": lambda: _plain_text(file).encode(),
+            "json": lambda: _json(file).encode(),
+            "hocr": lambda: layout.hocr(file.path.name, pages),
+            "alto": lambda: layout.alto(file.path.name, pages),
+        }
+        made = {kind: await asyncio.to_thread(makers[kind]) for kind in kinds if kind != "pdf"}
+        warnings: Sequence[str] = ()
+        if "pdf" in kinds:
+            ref = await self._reopen(file)
+            key = key_of(ref.digest, "searchable", self.request.model_dump(exclude={"cursor"}))
+            made["pdf"], warnings = await self.call.work_once(
+                key, "pdf.searchable:searchable_pdf", ref, self.reader.options, pages
+            )
+        return made, warnings
+
+
+def _raster_name(path: Path, number: int) -> str:
+    return ascii((str(path), number))
+
+
+async def export_ocr(call: Call, request: ExportOcr) -> Exported:
+    folder = output_folder(call.guard, request.output_dir)
+    entries = (
+        await asyncio.to_thread(list_files, call.guard, request.paths, request.glob, is_original, folder)
+    ).entries
+    state = ExportState.resume(call, request, request.cursor)
+    reader = await Reader.ready(call, request)
+    itinerary = Itinerary(call, entries, state, request.pages, request.password, alone=False)
+    cursor = None
+    with closing(ExportRecord(call.guard, folder, [entry.path for entry in entries], request.overwrite)) as record:
+        export = _Export(call, request, state, reader, Mirror(entries, folder), record)
+        try:
+            await gather_files(call, itinerary, state, export.read, export.finish)
+        except OutOfTime:
+            cursor = state.suspend(call, request)
+    progress = itinerary.progress(cursor, command_line("export", request, *operands(call, request.paths)))
+    if state.skipped and cursor is None:
+        progress.hint = f"{state.skipped} file(s) were up to date and were skipped; overwrite=true writes them anew."
+    return Exported(
+        **dict(progress),
+        output_dir=str(folder),
+        count=len(entries),
+        written=state.written,
+        skipped=state.skipped,
+        failed=state.failed,
+        failures=fitting(state.failures, call.chars / 4),
+        pages_with_warnings=state.warned,
+        file_warning_count=state.file_warning_count,
+        warnings=fitting(state.warnings, call.chars / 10),
+    )

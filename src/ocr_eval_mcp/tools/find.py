@@ -1,0 +1,191 @@
+"""find_text: words by text, pattern or label, with ids that an edit can name."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pydantic import Field
+
+from ocr_eval_mcp.documents.pages import Itinerary, Place
+from ocr_eval_mcp.documents.reader import Reader
+from ocr_eval_mcp.editing.marks import Mark
+from ocr_eval_mcp.editing.matching import LONGEST_QUOTE, Hit
+from ocr_eval_mcp.errors import OcrError, Problem
+from ocr_eval_mcp.fs.folders import Entry
+from ocr_eval_mcp.model import Page
+from ocr_eval_mcp.runtime.call import Call, OutOfTime
+from ocr_eval_mcp.runtime.cursor import QUOTING, State
+from ocr_eval_mcp.runtime.host import key_of
+from ocr_eval_mcp.search.locate import Direction, Query, compiled
+from ocr_eval_mcp.search.phrases import folded
+from ocr_eval_mcp.tools.common.command_line import command_line
+from ocr_eval_mcp.tools.common.requests import OnePageArguments, ReadingArguments, Request
+from ocr_eval_mcp.tools.common.results import Bbox, Failure, PageWarning, Progress, Rate, Result, fitting
+
+
+class Search(Request):
+    text: str = Field(
+        "",
+        max_length=5000,
+        description="Words to find, despite case and OCR's misreadings. Put | between several terms.",
+    )
+    regex: str = Field(
+        "", max_length=500, description="A Python pattern, instead of text. A match grows to whole words."
+    )
+    anchor: str = Field(
+        "",
+        max_length=500,
+        description="A label, such as Total. The match is the words beside it; text or regex then searches those.",
+    )
+    direction: Direction = Field("after", description="Where the words stand from the anchor.")
+    offset_words: int = Field(0, ge=0, description="How many words next to the anchor to skip.")
+    take_words: int = Field(
+        0, ge=0, description="How many words to take. 0: up to stop_at, or else to the end of the line or cell."
+    )
+    stop_at: str = Field("", max_length=500, description="A word or phrase before which the match ends.")
+    same_line_only: bool = Field(False, description="Never go past the anchor's line, for after and before.")
+    max_edits: int = Field(
+        -1,
+        ge=-1,
+        le=5,
+        description="Wrong characters allowed. -1: only what OCR could have misread; the rest are near_matches.",
+    )
+
+    def query(self) -> Query:
+        if not (self.text.strip() or self.regex or folded(self.anchor)) or (self.text and self.regex):
+            raise OcrError(
+                "invalid_argument", "There is nothing to find, or both text and regex.", "Give text, regex or anchor."
+            )
+        if not self.anchor and (self.offset_words or self.take_words or self.stop_at or self.direction != "after"):
+            raise OcrError(
+                "invalid_argument",
+                "direction, offset_words, take_words and stop_at need an anchor.",
+                "Give the label as anchor.",
+            )
+        compiled(self.regex)
+        return Query(**{name: getattr(self, name) for name in Search.model_fields})
+
+
+class FindText(Search, ReadingArguments):
+    path: str = Field(description="An image or PDF.")
+
+
+class Match(Result):
+    id: str
+    page: int
+    text: str
+    line: str
+    # That of its weakest word.
+    confidence: Rate | None
+    bbox: Bbox
+
+
+class Found(Progress):
+    count: int | None
+    matches: list[Match]
+    # Words like those asked for that are no misreading of them. They are not counted, but their ids can be edited.
+    near_matches: list[Match] = []
+    failure_count: int
+    failures: list[Failure]
+    warnings: list[PageWarning]
+
+
+class Unsent(Result):
+    match: Match
+    is_near: bool
+
+
+class FindState(State):
+    group = QUOTING
+
+    count: int = 0
+    unsent: list[Unsent] = []
+    failures: list[Failure] = []
+    warnings: list[PageWarning] = []
+
+
+@dataclass(frozen=True)
+class Spot:
+    """What a match's id stands for."""
+
+    digest: str
+    mark: Mark
+    # How its page was read.
+    reading: OnePageArguments
+
+
+def reading_of(request: OnePageArguments) -> OnePageArguments:
+    """Only the arguments that say how to read a page."""
+    names = request.model_fields_set & set(OnePageArguments.model_fields) - {"cursor", "password"}
+    return OnePageArguments(**{name: getattr(request, name) for name in sorted(names)})
+
+
+async def hits_on(
+    call: Call, digest: str, pages: Sequence[tuple[int, Page]], queries: Sequence[Query], reading: OnePageArguments
+) -> list[list[Hit]]:
+    """For each query, its hits on the pages."""
+    key = key_of(digest, "match", [number for number, _ in pages], queries, reading)
+    hits: list[list[Hit]] = await call.work_once(key, "editing.matching:match_pages", pages, queries)
+    return hits
+
+
+def issue_match(call: Call, digest: str, hit: Hit, reading: OnePageArguments) -> Match:
+    mark = hit.mark
+    match = Match(
+        id=key_of("m", digest, mark.page, mark.quads, mark.text, hit.span)[:14],
+        page=mark.page,
+        text=mark.text[:LONGEST_QUOTE],
+        line=hit.line,
+        confidence=hit.confidence,
+        bbox=hit.bbox,
+    )
+    call.host.tokens.put(match.id, Spot(digest, mark, reading))
+    return match
+
+
+async def find_text(call: Call, request: FindText) -> Found:
+    path = call.guard.locate(request.path)
+    query, state = request.query(), FindState.resume(call, request, request.cursor)
+    reader = await Reader.ready(call, request)
+    itinerary = Itinerary(call, [Entry(path, path.parent)], state, request.pages, request.password, alone=True)
+    room, is_done, reading = call.chars * 0.65, False, reading_of(request)
+
+    async def search(place: Place) -> tuple[Page, list[Hit]]:
+        page = await reader.read(place.ref, request.engine, request.text_layer)
+        return page, (await hits_on(call, place.ref.digest, [(place.number, page)], [query], reading))[0]
+
+    try:
+        async with call.in_order(itinerary, search) as pages:
+            async for place, outcome in pages:
+                if isinstance(outcome, Problem):
+                    state.failures.append(Failure(path=str(path), page=place.number, error=outcome))
+                else:
+                    page, hits = outcome
+                    state.count += sum(not hit.is_near for hit in hits)
+                    state.unsent += [
+                        Unsent(match=issue_match(call, place.ref.digest, hit, reading), is_near=hit.is_near)
+                        for hit in hits
+                    ]
+                    state.warnings += PageWarning.of(path, place.number, page)
+                await itinerary.passed(place)
+                if call.chars < float("inf") and len(fitting(state.unsent, room)) < len(state.unsent):
+                    break
+            else:
+                is_done = True
+    except OutOfTime:
+        pass
+    if is_done and len(state.failures) == state.pages_done:
+        raise OcrError.of(state.failures[0].error)
+    sent = fitting(state.unsent, room)
+    del state.unsent[: len(sent)]
+    cursor = None if is_done and not state.unsent else state.suspend(call, request)
+    return Found(
+        **dict(itinerary.progress(cursor, command_line("find", request, path))),
+        count=None if cursor else state.count,
+        matches=[each.match for each in sent if not each.is_near],
+        near_matches=[each.match for each in sent if each.is_near],
+        failure_count=len(state.failures),
+        failures=fitting(state.failures, call.chars / 12),
+        warnings=fitting(state.warnings, call.chars / 12),
+    )

@@ -1,0 +1,265 @@
+"""ocr_image, ocr_pdf and batch_ocr: one stream of pages, in three shapes."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pydantic import Field
+
+from ocr_eval_mcp.documents.pages import Itinerary, Place
+from ocr_eval_mcp.documents.reader import Reader
+from ocr_eval_mcp.errors import OcrError, Problem
+from ocr_eval_mcp.formats.transcript import gap_marker, page_marker
+from ocr_eval_mcp.fs.folders import Entry, list_files
+from ocr_eval_mcp.model import Page
+from ocr_eval_mcp.runtime.call import Call, OutOfTime
+from ocr_eval_mcp.runtime.cursor import State
+from ocr_eval_mcp.search.phrases import folded, matching_lines
+from ocr_eval_mcp.tools.common.chunks import Portions
+from ocr_eval_mcp.tools.common.command_line import command_line, operands
+from ocr_eval_mcp.tools.common.requests import Detail, Find, Glob, OnePageArguments, Paths, ReadingArguments
+from ocr_eval_mcp.tools.common.results import (
+    PageResult,
+    PathText,
+    Progress,
+    Rate,
+    Result,
+    fitting,
+    optional,
+    size_of,
+    text_size,
+)
+
+WEAKEST = 5
+# Kept free in each reply for the summary and the hint.
+ENVELOPE = 5000
+
+
+class OcrImage(OnePageArguments):
+    path: str = Field(description="The image. A page of a PDF works too.")
+    page: int = Field(1, description="Which frame of a multi-frame TIFF, or page of a PDF, from 1.")
+    detail: Detail = "lines"
+
+
+class OcrPdf(ReadingArguments):
+    path: str = Field(description="The PDF.")
+    find: Find = ""
+    detail: Detail = "text"
+
+
+class BatchOcr(ReadingArguments):
+    paths: Paths = []
+    glob: Glob = ""
+    find: Find = ""
+    detail: Detail = "text"
+
+
+class ImageResult(PageResult):
+    path: PathText
+    page_count: int | None
+    next_cursor: str | None = None
+
+
+class PdfResult(Progress):
+    path: PathText
+    page_count: int | None
+    pages: list[PageResult]
+    full_text: str
+    match_count: int | None = optional()
+
+
+class FilePage(PageResult):
+    path: PathText
+
+
+class WeakPage(Result):
+    path: PathText
+    page: int
+    mean_confidence: Rate | None
+    doubtful_count: int
+    warned: bool
+
+
+class Summary(Result):
+    """Over every reply so far."""
+
+    done: int = 0
+    failed: int = 0
+    with_warnings: int = 0
+    weakest: list[WeakPage] = []
+
+
+class BatchResult(Progress):
+    count: int
+    results: list[FilePage]
+    skipped: int
+    summary: Summary
+    match_count: int | None = optional()
+
+
+class ReadState(State):
+    summary: Summary = Summary()
+    match_count: int = 0
+
+    def count(self, place: Place, result: PageResult) -> None:
+        summary = self.summary
+        summary.failed += not result.ok
+        summary.done += result.ok
+        summary.with_warnings += bool(result.warnings)
+        if result.ok and (result.mean_confidence is not None or result.warnings):
+            weak = WeakPage(
+                path=str(place.entry.path),
+                page=result.page,
+                mean_confidence=result.mean_confidence,
+                doubtful_count=result.doubtful_count,
+                warned=bool(result.warnings),
+            )
+            ranked = sorted([*summary.weakest, weak], key=lambda page: (not page.warned, page.mean_confidence or 0))
+            summary.weakest = fitting(ranked[:WEAKEST], ENVELOPE / 2)
+
+
+@dataclass
+class Stream:
+    """Fills one reply with pages."""
+
+    call: Call
+    request: OcrImage | OcrPdf | BatchOcr
+    entries: Sequence[Entry]
+    failures_only: bool = False
+
+    def __post_init__(self) -> None:
+        request = self.request
+        self.find = "" if isinstance(request, OcrImage) else request.find
+        if self.find and not folded(self.find):
+            raise OcrError("invalid_argument", "find has no letter or digit.", "Give the words to look for.")
+        self.state = ReadState.resume(self.call, request, request.cursor)
+        pages = str(request.page) if isinstance(request, OcrImage) else request.pages
+        if isinstance(request, OcrImage) and request.page < 1:
+            raise OcrError("invalid_argument", f"There is no page {request.page}.", "Pages count from 1.")
+        alone = not isinstance(request, BatchOcr)
+        self.itinerary = Itinerary(self.call, self.entries, self.state, pages, request.password, alone)
+        self.results: list[tuple[Place, PageResult]] = []
+        self._room = self.call.chars - ENVELOPE
+
+    async def fill(self) -> str | None:
+        """Returns the cursor, if there is more."""
+        request = self.request
+        reader = await Reader.ready(self.call, request)
+        try:
+            async with self.call.in_order(
+                self.itinerary, lambda place: reader.read(place.ref, request.engine, request.text_layer)
+            ) as readings:
+                async for place, reading in readings:
+                    if not self._take(place, reading):
+                        break
+                    await self.itinerary.passed(place)
+                else:
+                    return None
+        except OutOfTime:
+            pass
+        return self.state.suspend(self.call, request)
+
+    def _take(self, place: Place, reading: Page | Problem) -> bool:
+        """Adds the page, or what fits of it. Returns whether all of it went in."""
+        start, match_count = self.state.offset, 0
+        if isinstance(reading, Problem):
+            portions, result = None, PageResult(page=place.number, engine=self.request.engine, ok=False, error=reading)
+        else:
+            lines, match_count = matching_lines(reading.lines, self.find) if self.find else (list(reading.lines), 0)
+            portions = Portions(
+                place.number, reading, lines if self.request.detail != "summary" else [], self.request.detail
+            )
+            result = portions.result(start, portions.end)
+        # A page that may have been misread is not silently a page without a match.
+        is_listed = not result.ok or (not self.failures_only and (not self.find or match_count or result.warnings))
+        if is_listed and (cost := self._cost(place, result)) > self._room:
+            if self.results:
+                self.itinerary.stop_at(place, start)
+                return False
+            if portions and portions.end > start + 1:
+                stop = portions.largest(start, lambda part: self._cost(place, part) <= self._room)
+                self.results.append((place, portions.result(start, stop)))
+                self.itinerary.stop_at(place, stop)
+                return False
+        if is_listed:
+            self.results.append((place, result))
+            self._room -= cost
+        self.state.count(place, result)
+        self.state.match_count += match_count
+        return True
+
+    def _cost(self, place: Place, result: PageResult) -> int:
+        if self._room == math.inf:
+            return 0
+        is_repeated = isinstance(self.request, OcrPdf) and self.request.detail != "text"
+        extra = json.dumps(result.text * is_repeated + str(place.entry.path), ensure_ascii=False)
+        return size_of(result) + text_size(extra) + 30
+
+    def progress(self, cursor: str | None, *operands: object) -> Progress:
+        progress = self.itinerary.progress(cursor, command_line("ocr", self.request, *operands))
+        if self.find and cursor is None and not self.state.match_count:
+            progress.hint = "Nothing matched. All the words must stand together; put | between alternatives."
+        return progress
+
+
+def _one_file(call: Call, given: str) -> Entry:
+    path = call.guard.locate(given)
+    return Entry(path, path.parent)
+
+
+async def ocr_image(call: Call, request: OcrImage) -> ImageResult:
+    entry = _one_file(call, request.path)
+    stream = Stream(call, request, [entry])
+    cursor = await stream.fill()
+    pending = PageResult(
+        page=request.page, engine=request.engine, continues=True, warnings=["Still reading: call again with cursor."]
+    )
+    result, count = stream.results[0][1] if stream.results else pending, stream.itinerary.page_count
+    if result.error:
+        raise OcrError.of(result.error)
+    if count and count > 1:
+        tool = "ocr_pdf" if stream.results and stream.results[0][0].ref.is_pdf else "batch_ocr"
+        result.warnings.append(
+            f"This file has {count} pages (frames), and this is page {request.page}. {tool} reads them all."
+        )
+    return ImageResult(**dict(result), path=str(entry.path), page_count=count, next_cursor=cursor)
+
+
+async def ocr_pdf(call: Call, request: OcrPdf) -> PdfResult:
+    entry = _one_file(call, request.path)
+    stream = Stream(call, request, [entry])
+    resumes_page = bool(stream.state.offset)
+    cursor = await stream.fill()
+    pages, full_text = [page for _, page in stream.results], []
+    for page in pages if request.detail != "summary" else ():
+        marker = "" if resumes_page and page is pages[0] else page_marker(page.page)
+        body = gap_marker(page.error) if page.error else page.text
+        full_text.append(marker + body + ("" if page.continues else "\n\n"))
+        page.text = "" if request.detail == "text" else page.text
+    return PdfResult(
+        **dict(stream.progress(cursor, entry.path)),
+        path=str(entry.path),
+        page_count=stream.itinerary.page_count,
+        pages=pages,
+        full_text="".join(full_text),
+        match_count=stream.state.match_count if request.find else None,
+    )
+
+
+async def batch_ocr(call: Call, request: BatchOcr) -> BatchResult:
+    listing = await asyncio.to_thread(list_files, call.guard, request.paths, request.glob)
+    failures_only = request.detail == "summary" and listing.has_folder and not request.find
+    stream = Stream(call, request, listing.entries, failures_only)
+    cursor = await stream.fill()
+    return BatchResult(
+        **dict(stream.progress(cursor, *operands(call, request.paths))),
+        count=stream.itinerary.file_count,
+        results=[FilePage(**dict(page), path=str(place.entry.path)) for place, page in stream.results],
+        skipped=listing.skipped,
+        summary=stream.state.summary,
+        match_count=stream.state.match_count if request.find else None,
+    )

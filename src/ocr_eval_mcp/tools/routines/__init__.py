@@ -1,0 +1,1 @@
+"""list_routines and run_routine."""

@@ -1,0 +1,98 @@
+"""What a routine is, and list_routines. A routine is data: steps that find words, then extract or edit them."""
+
+from __future__ import annotations
+
+import difflib
+import tomllib
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field, ValidationError
+
+from ocr_eval_mcp.editing.marks import Operation
+from ocr_eval_mcp.errors import OcrError, Problem, describe_faults, problem_of
+from ocr_eval_mcp.fs.files import decode_text, toml_files
+from ocr_eval_mcp.runtime.call import Call
+from ocr_eval_mcp.runtime.cursor import State
+from ocr_eval_mcp.tools.common.requests import Cursor, Request
+from ocr_eval_mcp.tools.common.results import PathText, Result, fitting, optional
+from ocr_eval_mcp.tools.edit.tool import Padding
+from ocr_eval_mcp.tools.find import Search
+
+MOST_STEPS = 40
+
+
+class Step(Search):
+    name: str = Field("", max_length=100, description="What the step's rows are called.")
+    operation: Literal["extract", Operation] = Field("extract", description="Return the words as a row, or edit them.")
+    padding: Padding = 2
+
+
+class Routine(Request):
+    format: Literal[1] = 1
+    description: str = Field("", max_length=1000)
+    steps: list[Step] = Field(min_length=1, max_length=MOST_STEPS)
+
+
+class ListRoutines(Request):
+    cursor: Cursor = ""
+
+
+class SavedRoutine(Result):
+    name: PathText
+    ok: bool = True
+    description: str = ""
+    steps: list[dict[str, str | int | bool]] = []
+    error: Problem | None = optional()
+
+
+class RoutineList(Result):
+    folder: PathText
+    routines: list[SavedRoutine]
+    next_cursor: str | None = None
+
+
+def read_routine(path: Path) -> Routine:
+    try:
+        routine = Routine.model_validate(tomllib.loads(decode_text(path.read_bytes(), str(path))[0]))
+        for step in routine.steps:
+            step.query()
+    except (tomllib.TOMLDecodeError, ValidationError, OcrError, RecursionError) as error:
+        cause = describe_faults(error) if isinstance(error, ValidationError) else str(error)
+        raise OcrError("invalid_argument", f"{path} is not a valid routine: {cause}", "Mend the file.") from None
+    return routine
+
+
+def load_routine(folder: Path, name: str) -> Routine:
+    """The name is looked up among the folder's files, and never made into a path."""
+    paths = toml_files(folder)
+    if path := paths.get(name.lower().removesuffix(".toml")):
+        return read_routine(path)
+    close = difflib.get_close_matches(name.lower(), paths, 1)
+    hint = (
+        f"Did you mean '{close[0]}'?"
+        if close
+        else "list_routines shows those in OCR_MCP_ROUTINES_DIR; or give steps inline."
+    )
+    raise OcrError("invalid_argument", f"There is no routine named '{name}'.", hint)
+
+
+def _entry(name: str, path: Path) -> SavedRoutine:
+    try:
+        routine = read_routine(path)
+    except (OcrError, OSError) as error:
+        return SavedRoutine(name=name, ok=False, error=problem_of(error))
+    steps = [step.model_dump(exclude_unset=True) for step in routine.steps]
+    return SavedRoutine(name=name, description=routine.description, steps=steps)
+
+
+async def list_routines(call: Call, request: ListRoutines) -> RoutineList:
+    folder, state = call.settings.routines_dir, State.resume(call, request, request.cursor)
+    entries = [_entry(name, path) for name, path in toml_files(folder).items()][state.offset :]
+    sent = fitting(entries, 0.9 * call.chars) or entries[:1]
+    state.offset += len(sent)
+    return RoutineList(
+        folder=str(folder),
+        routines=sent,
+        next_cursor=state.suspend(call, request) if len(sent) < len(entries) else None,
+    )
