@@ -9,7 +9,7 @@ from ocr_eval_mcp.fs.files import Source
 
 
 @dataclass(frozen=True)
-class Bench:
+class WorkerContext:
     """What a job may use while it runs."""
 
     threads: int

@@ -106,7 +106,7 @@ class Word:
     lattice: str = ""
 
 
-def spell(words: Iterable[Word]) -> str:
+def join_words(words: Iterable[Word]) -> str:
     return "".join(word.text if word.joined else " " + word.text for word in words).lstrip(" ")
 
 
@@ -132,7 +132,7 @@ class Line:
 
     @property
     def text(self) -> str:
-        return spell(self.words)
+        return join_words(self.words)
 
     @property
     def box(self) -> Box | None:

@@ -3,14 +3,14 @@ import pytest
 from ocr_eval_mcp.model import Box, Line, Word
 from ocr_eval_mcp.recognition.ctc import likeliest
 from ocr_eval_mcp.text.lexicon import Lexicon
-from ocr_eval_mcp.text.plausibility import settled
+from ocr_eval_mcp.text.plausibility import rescored
 from tests.accuracy.test_lattice import BLANK, lattice_of
 
 
 def rescored(*frames, language="en"):
     lattice = lattice_of(*frames)
     word = Word(next(iter(likeliest(lattice))), Box(0, 0, 70, 10), 1.0, lattice=lattice)
-    return settled(Line((word,)), Lexicon([language]))
+    return rescored(Line((word,)), Lexicon([language]))
 
 
 @pytest.mark.parametrize(

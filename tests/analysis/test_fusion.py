@@ -3,7 +3,7 @@ from dataclasses import replace
 from ocr_eval_mcp.fusion.estimates import judge
 from ocr_eval_mcp.fusion.result import doubtful_words
 from ocr_eval_mcp.model import Box, Line, Page, Word
-from ocr_eval_mcp.text.languages import tokens
+from ocr_eval_mcp.text.languages import split_words
 
 OPENING = (
     "the clerk copied the tide tables into the green ledger\nand two barges came in overnight with timber and salt\n"
@@ -12,7 +12,7 @@ OPENING = (
 
 def boxed(engine, text, unsure=(), lang="en"):
     def line(row, text):
-        words = ((at, word) for at, word in enumerate(tokens(text)))
+        words = ((at, word) for at, word in enumerate(split_words(text)))
         return Line(
             tuple(
                 Word(

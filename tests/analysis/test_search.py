@@ -4,7 +4,7 @@ import re
 import pytest
 
 from ocr_eval_mcp.errors import OcrError
-from ocr_eval_mcp.model import Box, Line, Page, Word, spell
+from ocr_eval_mcp.model import Box, Line, Page, Word, join_words
 from ocr_eval_mcp.search.locate import Locator, Query
 from ocr_eval_mcp.search.phrases import matching_lines
 from tests.support import FIXTURES
@@ -59,7 +59,7 @@ def laid_out(text, confidence=None, source="ocr"):
 )
 def test_queries(query, expected):
     locator = Locator(laid_out(FORM))
-    assert [spell(locator.words[at] for at in span) for span in locator.find(Query(**query)).matches] == expected
+    assert [join_words(locator.words[at] for at in span) for span in locator.find(Query(**query)).matches] == expected
 
 
 @pytest.mark.parametrize(
@@ -68,12 +68,12 @@ def test_queries(query, expected):
 )
 def test_another_number_is_no_match_but_a_compound_is(text, expected):
     locator = Locator(laid_out("12.50 and 12,50 and 1250 and 1,250 and 125.0\nLi's Lion Li-Smith"))
-    assert [spell(locator.words[at] for at in span) for span in locator.find(Query(text=text)).matches] == expected
+    assert [join_words(locator.words[at] for at in span) for span in locator.find(Query(text=text)).matches] == expected
 
 
 def found(page, **query):
     locator = Locator(page)
-    return [[spell(locator.words[at] for at in span) for span in spans] for spans in locator.find(Query(**query))]
+    return [[join_words(locator.words[at] for at in span) for span in spans] for spans in locator.find(Query(**query))]
 
 
 @pytest.mark.parametrize(

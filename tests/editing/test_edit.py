@@ -377,7 +377,7 @@ def test_a_commit_never_replaces_the_source_and_dies_with_it(server, tmp_path):
 
 
 def test_a_token_expires(monkeypatch):
-    held, now = handles.Tokens(), handles.time.monotonic()
+    held, now = handles.Handles(), handles.time.monotonic()
     held.put("token", "plan")
     assert held.get("token") == "plan"
     monkeypatch.setattr(handles.time, "monotonic", lambda: now + handles.LIFE_SECONDS + 1)

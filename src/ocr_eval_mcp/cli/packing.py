@@ -27,7 +27,8 @@ async def _pack(call: Call, options: argparse.Namespace) -> tuple[Packed, bool]:
     everything = {"estimate_only": request.estimate_only or not options.output_dir, "max_pages": 10**9}
     result = await pack_text(call, request.model_copy(update=everything))
     outputs = [
-        Output(call, f"{options.output_dir}/page-{sheet.page:03}.png", options.overwrite) for sheet in result.pages
+        Output(call, f"{options.output_dir}/page-{packed_page.page:03}.png", options.overwrite)
+        for packed_page in result.pages
     ]
     for output, picture in zip(outputs, result.pictures, strict=True):
         output.write_picture(picture)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from ocr_eval_mcp.documents.pages import Itinerary, Place
+from ocr_eval_mcp.documents.pages import PageIterator, PageTask
 from ocr_eval_mcp.errors import Problem
 from ocr_eval_mcp.model import Page
 from ocr_eval_mcp.runtime.call import Call
@@ -55,9 +55,9 @@ def _lean(reading: Page | Problem) -> Page | Problem:
 
 async def gather_files(
     call: Call,
-    itinerary: Itinerary,
+    page_iterator: PageIterator,
     state: GatherState,
-    read: Callable[[Place], Awaitable[list[Page | Problem]]],
+    read: Callable[[PageTask], Awaitable[list[Page | Problem]]],
     finish: Callable[[Gathered], Awaitable[bool]],
 ) -> bool:
     """Calls `finish` for each file, until it returns False. Returns whether every file is done; may raise OutOfTime."""
@@ -74,17 +74,17 @@ async def gather_files(
     try:
         if state.held and not state.page and not await finish_file():
             return False
-        async with call.in_order(itinerary, read) as outcomes:
-            async for place, outcome in outcomes:
-                document = None if isinstance(place.document, Problem) else place.document
+        async with call.in_order(page_iterator, read) as outcomes:
+            async for task, outcome in outcomes:
+                document = None if isinstance(task.document, Problem) else task.document
                 digest = document.digest if document else ""
-                if state.held and (os.fsencode(place.entry.path), digest) != (state.path, state.digest):
+                if state.held and (os.fsencode(task.entry.path), digest) != (state.path, state.digest):
                     raise expired(f"{os.fsdecode(state.path)} changed while it was being read.")
                 state.digest, state.page_count = digest, document.page_count if document else 1
-                fresh.append((place.number, outcome))
-                await itinerary.passed(place)
-                if not place.pages_after and not await finish_file():
-                    return not place.files_after
+                fresh.append((task.number, outcome))
+                await page_iterator.passed(task)
+                if not task.pages_after and not await finish_file():
+                    return not task.files_after
         return True
     finally:
         if fresh:

@@ -113,7 +113,7 @@ def check_pages(pages: str) -> None:
 
 
 @dataclass(frozen=True)
-class Place:
+class PageTask:
     """One page of a job or, with `problem`, a file that could not be opened."""
 
     entry: Entry
@@ -154,7 +154,7 @@ def entries_from(entries: Sequence[Entry], state: State) -> Sequence[Entry]:
     return [waiting[name] for name in order]
 
 
-class Itinerary:
+class PageIterator:
     """The pages of some files in order, from where the state says. It moves the state on, and tells the progress."""
 
     def __init__(
@@ -174,7 +174,7 @@ class Itinerary:
         self._left = (0, len(self._entries))
         self.page_count: int | None = None
 
-    async def __aiter__(self) -> AsyncIterator[Place]:
+    async def __aiter__(self) -> AsyncIterator[PageTask]:
         if begun := await begun_document(self._call, self._state, self._password):
             self.page_count = begun.page_count
         for at, entry in enumerate(self._entries):
@@ -190,7 +190,7 @@ class Itinerary:
             except (OcrError, OSError) as error:
                 if self._alone:
                     raise
-                yield Place(entry, problem_of(error), files_after=files_after)
+                yield PageTask(entry, problem_of(error), files_after=files_after)
                 continue
             self.page_count = document.page_count
             self._call.single_page = self.file_count == len(numbers) == 1
@@ -199,25 +199,25 @@ class Itinerary:
             if not at:
                 self._left = (len(numbers), files_after)
             for done, number in enumerate(numbers, 1):
-                yield Place(entry, document, number, len(numbers) - done, files_after)
+                yield PageTask(entry, document, number, len(numbers) - done, files_after)
 
-    def stop_at(self, place: Place, offset: int = 0) -> None:
-        state, path = self._state, os.fsencode(place.entry.path)
+    def stop_at(self, task: PageTask, offset: int = 0) -> None:
+        state, path = self._state, os.fsencode(task.entry.path)
         if offset:
-            state.begun_digest = place.ref.digest
+            state.begun_digest = task.ref.digest
         elif path != state.path:
             state.begun_digest = ""
-        state.path, state.page, state.offset = path, place.number, offset
-        self._left = (place.pages_after + 1, place.files_after)
+        state.path, state.page, state.offset = path, task.number, offset
+        self._left = (task.pages_after + 1, task.files_after)
 
-    async def passed(self, place: Place) -> None:
+    async def passed(self, task: PageTask) -> None:
         """Page 0 stands for the end of a file."""
-        self.stop_at(place)
-        self._state.page = place.number + 1 if place.pages_after else 0
+        self.stop_at(task)
+        self._state.page = task.number + 1 if task.pages_after else 0
         # A job of one file may still have results to send after its last page.
-        self._state.begun_digest = place.ref.digest if place.pages_after or self._alone else ""
+        self._state.begun_digest = task.ref.digest if task.pages_after or self._alone else ""
         self._state.pages_done += 1
-        self._left = (place.pages_after, place.files_after)
+        self._left = (task.pages_after, task.files_after)
         await self._call.report(self._state.pages_done, self._total())
 
     def _total(self) -> int | None:

@@ -14,7 +14,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from ocr_eval_mcp.engines.registry import Spec
 from ocr_eval_mcp.errors import OcrError, Problem
-from ocr_eval_mcp.fusion.result import Verdict
+from ocr_eval_mcp.fusion.result import FusionResult
 from ocr_eval_mcp.job_types import Options, PageRef
 from ocr_eval_mcp.model import Affine, Page
 from ocr_eval_mcp.pipeline.layer import Layer, RegionOptions
@@ -152,12 +152,12 @@ class Reader:
             found |= {spec.name: page for spec, page in zip(missing, pages, strict=True)}
         return {spec.name: found[spec.name] for spec in specs}
 
-    async def verdict(self, ref: PageRef, readings: Readings) -> Verdict:
+    async def verdict(self, ref: PageRef, readings: Readings) -> FusionResult:
         pages = good_pages(readings)
         specs = [self.registry.get(page.engine) for page in pages]
         key = self._key(ref, self.options, "verdict", *(spec.fingerprint for spec in specs))
         families = {spec.name: spec.family for spec in specs}
-        verdict: Verdict = self._recall(ref, key, Verdict) or await self.call.work(
+        verdict: FusionResult = self._recall(ref, key, FusionResult) or await self.call.work(
             key, "pipeline.page:judge_page", pages, families, keep=self._keeper(ref, key)
         )
         return verdict
@@ -183,7 +183,7 @@ class Reader:
                 return stored
         return None
 
-    def _store(self, ref: PageRef, key: str, value: Page | Verdict | Layer) -> None:
+    def _store(self, ref: PageRef, key: str, value: Page | FusionResult | Layer) -> None:
         if not ref.is_secret and self.call.host.cache.limit:
             data = _codec(type(value)).dump_json(value, exclude_defaults=True)
             self.call.host.cache.put(key, data)

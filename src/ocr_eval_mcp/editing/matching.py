@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from ocr_eval_mcp.editing.marks import Mark, Quad
-from ocr_eval_mcp.job_types import Bench
-from ocr_eval_mcp.model import Page, Word, enclosing, spell
+from ocr_eval_mcp.job_types import WorkerContext
+from ocr_eval_mcp.model import Page, Word, enclosing, join_words
 from ocr_eval_mcp.search.labels import runs_down
 from ocr_eval_mcp.search.locate import Locator, Query
 
@@ -25,7 +25,7 @@ class Hit:
     is_near: bool
 
 
-def match_pages(bench: Bench, pages: Sequence[tuple[int, Page]], queries: Sequence[Query]) -> list[list[Hit]]:
+def match_pages(context: WorkerContext, pages: Sequence[tuple[int, Page]], queries: Sequence[Query]) -> list[list[Hit]]:
     """For each query, its hits on all the pages."""
     hits: list[list[Hit]] = [[] for _ in queries]
     for number, page in pages:
@@ -37,7 +37,7 @@ def match_pages(bench: Bench, pages: Sequence[tuple[int, Page]], queries: Sequen
 
 def _quad(page: Page, words: list[Word]) -> Quad:
     quad = page.quad(words)
-    return quad[1:] + quad[:1] if runs_down(spell(words), enclosing(word.box for word in words)) else quad
+    return quad[1:] + quad[:1] if runs_down(join_words(words), enclosing(word.box for word in words)) else quad
 
 
 def _hits(number: int, page: Page, locator: Locator, query: Query) -> Iterator[Hit]:
@@ -49,7 +49,7 @@ def _hits(number: int, page: Page, locator: Locator, query: Query) -> Iterator[H
             words = [word for row in rows.values() for word in row]
             quads = tuple(filter(None, (_quad(page, row) for row in rows.values())))
             yield Hit(
-                Mark(number, page.width, page.height, quads, " ".join(map(spell, rows.values())), terms=terms),
+                Mark(number, page.width, page.height, quads, " ".join(map(join_words, rows.values())), terms=terms),
                 span,
                 line=" ".join(quotes[row] for row in rows)[:LONGEST_QUOTE],
                 confidence=min((word.confidence for word in words if word.confidence is not None), default=None),

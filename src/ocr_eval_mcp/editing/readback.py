@@ -11,7 +11,7 @@ from rapidfuzz import fuzz
 
 from ocr_eval_mcp.editing.marks import Mark
 from ocr_eval_mcp.errors import OcrError
-from ocr_eval_mcp.imaging.page_image import Pixels, Strip
+from ocr_eval_mcp.imaging.page_image import LineRegion, Pixels
 from ocr_eval_mcp.model import LOW_CONFIDENCE
 from ocr_eval_mcp.recognition.lines import PageLines
 from ocr_eval_mcp.search.phrases import folded
@@ -37,7 +37,9 @@ def _still_reads(pixels: Pixels, marks: Sequence[Mark]) -> bool:
             first, second, third, fourth = (complex(*point) for point in outline)
             middle, along = (first + third) / 2, second - first
             strips.append(
-                Strip(middle.real, middle.imag, max(2, abs(along)), max(2, abs(fourth - first)), cmath.phase(along))
+                LineRegion(
+                    middle.real, middle.imag, max(2, abs(along)), max(2, abs(fourth - first)), cmath.phase(along)
+                )
             )
         for line, unread in PageLines(pixels, 1, strips).scan(strips):
             seen, wanted = folded(line.text), folded(mark.text)

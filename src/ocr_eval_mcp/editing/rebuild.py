@@ -18,7 +18,7 @@ from ocr_eval_mcp.editing.readback import require_gone, still_there
 from ocr_eval_mcp.editing.remains import remaining, remains_of, under_marks
 from ocr_eval_mcp.imaging.compact import compact
 from ocr_eval_mcp.imaging.embedding import Embedded
-from ocr_eval_mcp.job_types import Bench, Options, PageRef
+from ocr_eval_mcp.job_types import Options, PageRef, WorkerContext
 from ocr_eval_mcp.model import Affine, Box, Page, Word
 from ocr_eval_mcp.pdf import loading, writing
 from ocr_eval_mcp.pdf.searchable import InvisibleFont, placed_words, to_points
@@ -53,13 +53,13 @@ def _dpi_for(page: Any, dpi: float) -> float:
 
 def painted_page(ref: PageRef, options: Options, marks: Sequence[Mark]) -> Painted:
     page = loading.shared_page(ref.source, options.password, ref.number)
-    pixels = loading.load_sheet(page, _dpi_for(page, options.dpi), grey=False).pixels
+    pixels = loading.load_page_image(page, _dpi_for(page, options.dpi), grey=False).pixels
     embedded, picture = compact(marked(Image.fromarray(pixels), marks))
     return Painted((page.rect.width, page.rect.height), embedded, picture)
 
 
 def rebuild_page(
-    bench: Bench, ref: PageRef, options: Options, reading: Page, marks: Sequence[Mark], erased: Sequence[str]
+    context: WorkerContext, ref: PageRef, options: Options, reading: Page, marks: Sequence[Mark], erased: Sequence[str]
 ) -> Remains:
     size, embedded, picture = painted_page(ref, options, marks)
     require_gone(picture, erasing(marks))
@@ -81,7 +81,7 @@ def rebuild_page(
     return remains_of(left, erased, pickle.dumps((size, embedded, left)))
 
 
-def bind_pages(bench: Bench, pages: Sequence[bytes], marks: Sequence[Mark], password: str) -> bytes:
+def bind_pages(context: WorkerContext, pages: Sequence[bytes], marks: Sequence[Mark], password: str) -> bytes:
     """The pages that `rebuild_page` packed, as one file."""
     erased, readings = by_page(erasing(marks)), {}
     with pymupdf.open() as document:

@@ -10,7 +10,7 @@ from ocr_eval_mcp import limits
 from ocr_eval_mcp.editing.images import RED, saved
 from ocr_eval_mcp.errors import OcrError
 from ocr_eval_mcp.imaging.decode import load_picture
-from ocr_eval_mcp.job_types import Bench, Options, PageRef
+from ocr_eval_mcp.job_types import Options, PageRef, WorkerContext
 from ocr_eval_mcp.model import Box
 
 LONGEST_SIDE, SHORTEST_VIEW, LARGEST_ZOOM = 1560, 600, 4
@@ -22,9 +22,11 @@ def _picture(ref: PageRef, options: Options) -> Image.Image:
         return load_picture(ref.source, ref.number)
     from ocr_eval_mcp.pdf import loading
 
-    sheet = loading.load_sheet(loading.shared_page(ref.source, options.password, ref.number), options.dpi, grey=False)
-    picture = Image.fromarray(sheet.pixels)
-    picture.info["dpi"] = (sheet.dpi, sheet.dpi)
+    page_image = loading.load_page_image(
+        loading.shared_page(ref.source, options.password, ref.number), options.dpi, grey=False
+    )
+    picture = Image.fromarray(page_image.pixels)
+    picture.info["dpi"] = (page_image.dpi, page_image.dpi)
     return picture
 
 
@@ -48,13 +50,17 @@ def fitted(picture: Image.Image) -> Image.Image:
     )
 
 
-def raster(bench: Bench, ref: PageRef, options: Options) -> bytes:
+def raster(context: WorkerContext, ref: PageRef, options: Options) -> bytes:
     picture = _picture(ref, options)
     return saved(picture, "PNG", compress_level=1, dpi=picture.info.get("dpi"))
 
 
 def view(
-    bench: Bench, ref: PageRef, options: Options, region: Sequence[int], boxes: Sequence[tuple[str, Sequence[int]]]
+    context: WorkerContext,
+    ref: PageRef,
+    options: Options,
+    region: Sequence[int],
+    boxes: Sequence[tuple[str, Sequence[int]]],
 ) -> tuple[bytes, tuple[int, int], list[int], float]:
     """The picture, the page's size, the part shown, and the picture's scale. Each box comes with its label."""
     page = _picture(ref, options)
@@ -75,7 +81,7 @@ def view(
 
 
 def illustrate(
-    bench: Bench, ref: PageRef, options: Options, regions: Sequence[Sequence[int]]
+    context: WorkerContext, ref: PageRef, options: Options, regions: Sequence[Sequence[int]]
 ) -> tuple[bytes, list[bytes]]:
     """For the report: the page as a JPEG, and each region at full resolution."""
     page = _picture(ref, options)

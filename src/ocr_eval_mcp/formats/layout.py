@@ -8,7 +8,7 @@ from typing import Any
 
 from ocr_eval_mcp import __version__
 from ocr_eval_mcp.formats.markup import implies_space
-from ocr_eval_mcp.model import Box, Line, Page, Word, enclosing, mean_confidence, spell
+from ocr_eval_mcp.model import Box, Line, Page, Word, enclosing, join_words, mean_confidence
 
 ALTO = "http://www.loc.gov/standards/alto/ns-v4#"
 XHTML = "http://www.w3.org/1999/xhtml"
@@ -43,7 +43,7 @@ def _words(line: Line) -> list[Word]:
         else:
             groups.append([word])
     return [
-        Word(spell(group), enclosing(word.box for word in group), mean_confidence(group), group[0].joined)
+        Word(join_words(group), enclosing(word.box for word in group), mean_confidence(group), group[0].joined)
         for group in groups
     ]
 

@@ -12,8 +12,8 @@ import numpy as np
 from rapidfuzz import fuzz
 from rapidfuzz.distance import Levenshtein
 
-from ocr_eval_mcp.model import Line, Page, Word, spell
-from ocr_eval_mcp.text.languages import tokens
+from ocr_eval_mcp.model import Line, Page, Word, join_words
+from ocr_eval_mcp.text.languages import split_words
 from ocr_eval_mcp.text.words import plain, split_word
 
 Words = tuple[Word, ...]
@@ -40,7 +40,7 @@ class Pairing:
 
     def text(self, engine: str) -> str:
         """The engine's words in the anchor's order."""
-        parts = (spell(row.readings.get(engine, ())) for row in self.rows)
+        parts = (join_words(row.readings.get(engine, ())) for row in self.rows)
         return " ".join(" ".join([*parts, self.leftovers.get(engine, "")]).split())
 
 
@@ -50,7 +50,7 @@ def _lines(page: Page, anchor: Page) -> list[Line]:
 
     def parts(word: Word) -> Iterator[Word]:
         moved = word if page.to_shown == anchor.to_shown or not word.box else replace(word, box=move.box(word.box))
-        return iter([moved]) if word.text.isascii() else split_word(moved, tokens(word.text))
+        return iter([moved]) if word.text.isascii() else split_word(moved, split_words(word.text))
 
     return [replace(line, words=tuple(part for word in line.words for part in parts(word))) for line in page.lines]
 
@@ -128,7 +128,7 @@ def _pair_by_text(rows: list[Row], engine: str, words: list[Word]) -> str:
             rows[at].readings[engine] = tuple(words[n] for n in taken)
             start, ends[at] = starts[taken[0]], starts[taken[-1] + 1]
             text = text[:start] + "\0" * (ends[at] - start) + text[ends[at] :]
-    return spell(word for n, word in enumerate(words) if text[starts[n]] != "\0")
+    return join_words(word for n, word in enumerate(words) if text[starts[n]] != "\0")
 
 
 def segments(row: Row, anchor: str, voters: Sequence[str]) -> Iterator[dict[str, Words]]:

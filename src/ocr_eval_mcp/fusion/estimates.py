@@ -8,7 +8,7 @@ from itertools import combinations
 from rapidfuzz.distance import Levenshtein
 
 from ocr_eval_mcp.fusion import weights as fitted
-from ocr_eval_mcp.fusion.result import Verdict
+from ocr_eval_mcp.fusion.result import FusionResult
 from ocr_eval_mcp.fusion.voting import Panel, fuse
 from ocr_eval_mcp.fusion.weights import Features, Weights, score
 from ocr_eval_mcp.model import Page
@@ -44,7 +44,7 @@ def alone_model(page: Page, family: str) -> str:
     return f"alone_{'rapidocr' if family == 'rapidocr' else 'rated' if is_rated else 'unrated'}"
 
 
-def judge(pages: Sequence[Page], families: dict[str, str], weights: Weights | None = None) -> Verdict:
+def judge(pages: Sequence[Page], families: dict[str, str], weights: Weights | None = None) -> FusionResult:
     weights = weights or fitted.load()
     panel = Panel(pages, families)
     fused = fuse(panel, weights)
@@ -62,7 +62,7 @@ def judge(pages: Sequence[Page], families: dict[str, str], weights: Weights | No
         distances = {name: each["distance"] for name, each in features.items()}
         estimates = {name: own + distance * (1 - own) for name, distance in distances.items()} | {"consensus": own}
     texts = {page.engine: plain(panel.pairing.text(page.engine)) for page in pages}
-    return Verdict(
+    return FusionResult(
         fused,
         {engine: min(1.0, max(0.0, value)) for engine, value in estimates.items()},
         [(a, b, Levenshtein.normalized_similarity(texts[a], texts[b])) for a, b in combinations(texts, 2)],

@@ -13,7 +13,7 @@ USUAL_DOUBT_BELOW = (0.9, 0.99)
 
 
 @dataclass(frozen=True)
-class Verdict:
+class FusionResult:
     fused: Page
     # The share of words that each engine, and `consensus`, is expected to have wrong.
     estimates: dict[str, float]

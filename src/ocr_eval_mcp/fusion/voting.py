@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from statistics import mean
 
 from ocr_eval_mcp.fusion.alignment import Pairing, Row, Words, pair, segments
-from ocr_eval_mcp.fusion.weights import Features, Weights, chance, score, surety
-from ocr_eval_mcp.model import Box, Dispute, Line, Page, Word, enclosing, mean_confidence, spell
+from ocr_eval_mcp.fusion.weights import Features, Weights, chance, logit, score
+from ocr_eval_mcp.model import Box, Dispute, Line, Page, Word, enclosing, join_words, mean_confidence
 from ocr_eval_mcp.recognition import ctc
 from ocr_eval_mcp.text.languages import is_unspaced
 from ocr_eval_mcp.text.lexicon import Lexicon
@@ -41,7 +41,7 @@ class Candidate:
 
     @property
     def text(self) -> str:
-        return spell(self.words)
+        return join_words(self.words)
 
 
 @dataclass(frozen=True)
@@ -102,7 +102,7 @@ class Panel:
             alike: dict[str, list[str]] = {}
             for engine in self.voters:
                 if engine in readings and self._may_differ(engine, readings):
-                    alike.setdefault(_essence(spell(readings[engine])), []).append(engine)
+                    alike.setdefault(_essence(join_words(readings[engine])), []).append(engine)
             candidates = (self._candidate(readings, engines, len(alike) > 1) for engines in alike.values())
             if any(readings[engines[0]] for engines in alike.values()):
                 yield Stretch(readings, tuple(candidates), length, doubt)
@@ -110,7 +110,7 @@ class Panel:
     def _candidate(self, readings: dict[str, Words], engines: list[str], is_disputed: bool) -> Candidate:
         words, bonus = readings[engines[0]], SECOND_VOTE * (len(engines) - 1)
         if self._has_scores and engines[0] != self.anchor.engine:
-            text, own = spell(words), spell(readings[self.anchor.engine])
+            text, own = join_words(words), join_words(readings[self.anchor.engine])
             is_better_word = plausibility(text, self.lexicon) > plausibility(own, self.lexicon) + 1 or _accents(
                 text
             ) > _accents(own)
@@ -121,12 +121,12 @@ class Panel:
     def _may_differ(self, engine: str, readings: dict[str, Words]) -> bool:
         """One engine's silence does not strike out a word that the anchor is sure of, nor does its guess add one."""
         ours, theirs = readings[self.anchor.engine], readings[engine]
-        size = len(spell(ours))
+        size = len(join_words(ours))
         if engine == self.anchor.engine:
             return True
         if ours and theirs:
             # A reading of quite another length belongs partly to the words beside it.
-            return abs(len(spell(theirs)) - size) <= max(3, size // 3)
+            return abs(len(join_words(theirs)) - size) <= max(3, size // 3)
         if not ours:
             return not theirs or self.confidence(engine, theirs) >= SURE_TO_ADD
         return size < 2 or (size <= LONGEST_SPECK and self.confidence(self.anchor.engine, ours) < SURE_TO_KEEP)
@@ -138,7 +138,7 @@ class Panel:
 
     def _features(self, readings: dict[str, Words], engines: list[str]) -> Features:
         words, own = readings[engines[0]], readings[self.anchor.engine]
-        text = spell(words)
+        text = join_words(words)
         parts = bag(text)
         if not parts:
             return {"nothing": 1.0}
@@ -148,14 +148,14 @@ class Panel:
             "short": float(max(map(len, parts)) < 3),
         }
         if engines[0] == self.anchor.engine:
-            return features | {"anchor_sure": surety(self.confidence(engines[0], words))}
+            return features | {"anchor_sure": logit(self.confidence(engines[0], words))}
         sure = max(self.confidence(engine, readings[engine]) for engine in engines)
-        features |= {"rival": 1.0, "rival_sure": surety(sure), "rival_strays": self.strays[engines[0]]}
-        features["rival_accent"] = float(_accents(text) > _accents(spell(own)))
+        features |= {"rival": 1.0, "rival_sure": logit(sure), "rival_strays": self.strays[engines[0]]}
+        features["rival_accent"] = float(_accents(text) > _accents(join_words(own)))
         frames = ctc.FRAME_BREAK.join(word.lattice for word in own if word.lattice)
         if frames:
             lead = " " * (" " in frames.partition(ctc.FRAME_BREAK)[0][:1])
-            theirs, ours = (ctc.log_likelihood(frames, lead + reading) for reading in (text, spell(own)))
+            theirs, ours = (ctc.log_likelihood(frames, lead + reading) for reading in (text, join_words(own)))
             features["support"] = max(LEAST_SUPPORT, theirs - ours) / 6
         elif self._has_scores:
             features["unsupported"] = 1.0
@@ -182,7 +182,7 @@ def risk_features(panel: Panel, stretch: Stretch, chosen: Candidate, share: floa
     """What tells that the chosen reading is wrong."""
     disputed = len(stretch.candidates) > 1
     sure = {
-        engine: surety(panel.confidence(engine, stretch.readings[engine])) for engine in chosen.engines if chosen.words
+        engine: logit(panel.confidence(engine, stretch.readings[engine])) for engine in chosen.engines if chosen.words
     }
     return {
         "base": 1.0,
@@ -216,7 +216,7 @@ def fuse(panel: Panel, weights: Weights) -> Page:
             chosen, features = decide(panel, stretch, weights)
             risk = chance(weights["risk"], features)
             words += _chosen_words(stretch, chosen, risk, words)
-            readings = {engine: spell(reading) for engine, reading in stretch.readings.items()}
+            readings = {engine: join_words(reading) for engine, reading in stretch.readings.items()}
             # Also where a voter's reading was too far off to be a candidate.
             if len({_essence(readings[engine]) for engine in panel.voters if engine in readings}) > 1:
                 disputes.append(Dispute(stretch.box, chosen.text, readings, risk))

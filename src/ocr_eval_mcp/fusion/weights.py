@@ -24,7 +24,7 @@ def chance(weights: Features, features: Features) -> float:
     return 1 / (1 + math.exp(-score(weights, features)))
 
 
-def surety(confidence: float) -> float:
+def logit(confidence: float) -> float:
     """A confidence as log odds, held to about -1 to 1."""
     held = min(0.999, max(0.02, confidence))
     return math.log(held / (1 - held)) / 6

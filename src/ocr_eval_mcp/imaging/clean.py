@@ -7,7 +7,7 @@ import math
 import cv2
 import numpy as np
 
-from ocr_eval_mcp.imaging.page_image import Pixels, Sheet, ground_level
+from ocr_eval_mcp.imaging.page_image import PageImage, Pixels, ground_level
 
 FAINT, BLANK = 100, 20
 # Light is uneven where the paper behind some of the print is under this share of its brightest.
@@ -22,21 +22,21 @@ def _sample(pixels: Pixels, side: int) -> Pixels:
     return np.ascontiguousarray(pixels[::step, ::step])
 
 
-def prepared(sheet: Sheet, preprocess: bool) -> Sheet:
+def prepared(page_image: PageImage, preprocess: bool) -> PageImage:
     """Dark print on evenly light paper. Each default step runs only on a page that needs it."""
     if preprocess:
-        sheet = sheet.changed(sheet.pixels, "grey").changed(_denoised(sheet.pixels), "denoise")
-    sample = _sample(sheet.pixels, 400)
+        page_image = page_image.changed(page_image.pixels, "grey").changed(_denoised(page_image.pixels), "denoise")
+    sample = _sample(page_image.pixels, 400)
     # Print is the rare extreme, so it sets the sign of the detail's third moment.
     if ground_level(sample) < 128 and np.mean((sample - cv2.blur(sample, (15, 15)).astype(np.float32)) ** 3) > 0:
-        sheet, sample = sheet.changed(255 - sheet.pixels, "invert"), 255 - sample
+        page_image, sample = page_image.changed(255 - page_image.pixels, "invert"), 255 - sample
     paper, is_shaded = _light(sample)
     if preprocess or is_shaded:
-        sheet = sheet.changed(_evenly_lit(sheet.pixels, paper), "even lighting")
-    darkest, lightest = cv2.minMaxLoc(sheet.pixels)[:2]
+        page_image = page_image.changed(_evenly_lit(page_image.pixels, paper), "even lighting")
+    darkest, lightest = cv2.minMaxLoc(page_image.pixels)[:2]
     if BLANK < lightest - darkest < FAINT:
-        sheet = sheet.changed(cv2.normalize(sheet.pixels, None, 0, 255, cv2.NORM_MINMAX), "contrast")
-    return sheet
+        page_image = page_image.changed(cv2.normalize(page_image.pixels, None, 0, 255, cv2.NORM_MINMAX), "contrast")
+    return page_image
 
 
 def _light(sample: Pixels) -> tuple[Pixels, bool]:

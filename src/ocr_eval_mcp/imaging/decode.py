@@ -11,7 +11,7 @@ from PIL import ExifTags, Image, ImageOps
 
 from ocr_eval_mcp.fs.files import Source
 from ocr_eval_mcp.imaging.header import open_image, page_frames, require_few_pixels, resolution
-from ocr_eval_mcp.imaging.page_image import Sheet
+from ocr_eval_mcp.imaging.page_image import PageImage
 
 WHITE_IS_ZERO = 0
 
@@ -44,15 +44,15 @@ def load_picture(source: Source, page: int, grey: bool = False) -> Image.Image:
     return picture
 
 
-def load_sheet(source: Source, page: int, grey: bool = True) -> Sheet:
+def load_page_image(source: Source, page: int, grey: bool = True) -> PageImage:
     picture = load_picture(source, page, grey)
-    sheet = Sheet.of(np.asarray(picture.convert("L") if picture.mode == "1" else picture))
+    page_image = PageImage.of(np.asarray(picture.convert("L") if picture.mode == "1" else picture))
     if picture.info["animated"]:
-        sheet = replace(sheet, warnings=("Only the first frame of this animation was read.",))
+        page_image = replace(page_image, warnings=("Only the first frame of this animation was read.",))
     across, down = picture.info.get("dpi", (1, 1))
     if grey and 1.2 < max(across, down) / min(across, down) < 4.5:
-        return sheet.stretched(max(1, down / across), max(1, across / down))
-    return sheet
+        return page_image.stretched(max(1, down / across), max(1, across / down))
+    return page_image
 
 
 def _eight_bit(image: Image.Image, negative: bool) -> Image.Image:

@@ -59,7 +59,7 @@ def letter_heights(mask: Pixels) -> NDArray[np.int32]:
 
 
 @dataclass(frozen=True)
-class Sheet:
+class PageImage:
     """Grey (or, for stock engines, RGB) pixels. `width` and `height` are those of the page as shown."""
 
     pixels: Pixels
@@ -73,19 +73,19 @@ class Sheet:
     warnings: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, pixels: Pixels, dpi: float | None = None, warnings: tuple[str, ...] = ()) -> Sheet:
+    def of(cls, pixels: Pixels, dpi: float | None = None, warnings: tuple[str, ...] = ()) -> PageImage:
         return cls(pixels, pixels.shape[1], pixels.shape[0], dpi=dpi, warnings=warnings)
 
-    def changed(self, pixels: Pixels, step: str, back: Affine | None = None) -> Sheet:
+    def changed(self, pixels: Pixels, step: str, back: Affine | None = None) -> PageImage:
         to_shown = back.then(self.to_shown) if back else self.to_shown
         return replace(self, pixels=pixels, to_shown=to_shown, applied=(*self.applied, step))
 
-    def stretched(self, across: float, down: float) -> Sheet:
+    def stretched(self, across: float, down: float) -> PageImage:
         height, width = self.pixels.shape[:2]
         pixels = resized(self.pixels, round(width * across), round(height * down))
         return self.changed(pixels, "square pixels", Affine(xx=width / pixels.shape[1], yy=height / pixels.shape[0]))
 
-    def turned(self, degrees: int) -> Sheet:
+    def turned(self, degrees: int) -> PageImage:
         """Turned clockwise by 90, 180 or 270 degrees."""
         height, width = self.pixels.shape[:2]
         code, back = {
@@ -96,7 +96,7 @@ class Sheet:
         pixels, to_shown = cv2.rotate(self.pixels, code), back.then(self.to_shown)
         return replace(self, pixels=pixels, to_shown=to_shown, rotation=(self.rotation + degrees) % 360)
 
-    def levelled(self, angle: float) -> Sheet:
+    def deskewed(self, angle: float) -> PageImage:
         """Turned so that lines which run at `angle` radians are level, on a canvas that cuts nothing off."""
         height, width = self.pixels.shape[:2]
         turn = rotation(-angle)
@@ -113,7 +113,7 @@ def rotation(angle: float) -> Affine:
 
 
 @dataclass(frozen=True)
-class Strip:
+class LineRegion:
     """Where one line lies: a band around a centre, at an angle in radians, whose ends sag by `bend` pixels."""
 
     x: float
@@ -124,7 +124,7 @@ class Strip:
     bend: float = 0.0
 
     @classmethod
-    def around(cls, box: Box) -> Strip:
+    def around(cls, box: Box) -> LineRegion:
         return cls(box.mid_x, box.mid_y, box.width, box.height)
 
     @property
@@ -135,7 +135,7 @@ class Strip:
     def is_level(self) -> bool:
         return abs(math.sin(self.angle)) < 0.7
 
-    def reversed(self) -> Strip:
+    def reversed(self) -> LineRegion:
         return replace(self, angle=self.angle + math.pi, bend=-self.bend)
 
     def _frame(self) -> Affine:

@@ -16,7 +16,7 @@ PICTURE_FORMULAS: dict[str, tuple[str, Callable[[int], int]]] = {
 
 
 @dataclass(frozen=True)
-class Sheet:
+class PackedPage:
     """One square page, and the lines that it runs from and to."""
 
     page: int

@@ -17,7 +17,7 @@ from PIL import Image, ImageColor, ImageDraw, ImageFont
 
 from ocr_eval_mcp import limits
 from ocr_eval_mcp.imaging.page_image import Pixels
-from ocr_eval_mcp.optical.costs import Sheet
+from ocr_eval_mcp.optical.costs import PackedPage
 from ocr_eval_mcp.optical.stream import BANNER, COLOURS, ESCAPE, INDENT, NUMBER, ascii_name, pack, tinted
 
 # A multiple of the patches and tiles by which models count.
@@ -92,26 +92,30 @@ class Book:
         self._starts = [0, *accumulate(map(len, pieces))]
         self._stream = "".join(pieces)
 
-    def sheets(self) -> list[Sheet]:
+    def packed_pages(self) -> list[PackedPage]:
         full = _room(SIDE)[1]
-        sheets: list[Sheet] = []
+        packed_pages: list[PackedPage] = []
         for start in range(0, len(self._stream), full):
             size = min(full, len(self._stream) - start)
             side = next(side for side in range(SMALLEST_SIDE, SIDE + 1, SIDE_STEP) if _room(side)[1] >= size)
             first, last = (self._places[bisect_right(self._starts, at) - 1] for at in (start, start + size - 1))
-            sheets.append(Sheet(len(sheets) + 1, side, *first, *last))
-        return sheets
+            packed_pages.append(PackedPage(len(packed_pages) + 1, side, *first, *last))
+        return packed_pages
 
-    def draw(self, sheet: Sheet, count: int) -> bytes:
-        header_size, size = _room(sheet.side)
-        name = ascii_name(sheet.first_file)[-60:]
-        header = tinted(f" {name} from line {sheet.first_line}, page {sheet.page}/{count} ", BANNER) + " " + LEGEND
-        start = (sheet.page - 1) * _room(SIDE)[1]
+    def draw(self, packed_page: PackedPage, count: int) -> bytes:
+        header_size, size = _room(packed_page.side)
+        name = ascii_name(packed_page.first_file)[-60:]
+        header = (
+            tinted(f" {name} from line {packed_page.first_line}, page {packed_page.page}/{count} ", BANNER)
+            + " "
+            + LEGEND
+        )
+        start = (packed_page.page - 1) * _room(SIDE)[1]
         cells = header[:header_size].ljust(header_size) + self._stream[start : start + size].ljust(size)
         codes, grid = np.unique(np.frombuffer(cells.encode("utf-32-le"), np.uint32), return_inverse=True)
-        glyphs = np.stack([_glyph(chr(code)) for code in codes])[grid.reshape(sheet.side // CELL_HEIGHT, -1)]
-        pixels = glyphs.transpose(0, 2, 1, 3).reshape(sheet.side, -1)
-        pixels = np.pad(pixels, ((0, 0), (0, sheet.side - pixels.shape[1])))
+        glyphs = np.stack([_glyph(chr(code)) for code in codes])[grid.reshape(packed_page.side // CELL_HEIGHT, -1)]
+        pixels = glyphs.transpose(0, 2, 1, 3).reshape(packed_page.side, -1)
+        pixels = np.pad(pixels, ((0, 0), (0, packed_page.side - pixels.shape[1])))
         data = _png(pixels)
         if len(data) > limits.PICTURE_BYTES:
             # Only a page of random characters packs this badly, and with fewer shades even that fits in a reply.
@@ -133,16 +137,16 @@ def _palette() -> bytes:
 
 
 def pack_job(
-    bench: object, files: Sequence[tuple[str, str]], first: int, count: int, room: float
-) -> tuple[list[Sheet], list[bytes]]:
+    context: object, files: Sequence[tuple[str, str]], first: int, count: int, room: float
+) -> tuple[list[PackedPage], list[bytes]]:
     """Every page's place, and the pictures of up to `count` of them: as many as fit in `room` bytes."""
     book = Book(files)
-    sheets = book.sheets()
+    packed_pages = book.packed_pages()
     pictures: list[bytes] = []
-    for sheet in sheets[first : first + count]:
-        picture = book.draw(sheet, len(sheets))
+    for packed_page in packed_pages[first : first + count]:
+        picture = book.draw(packed_page, len(packed_pages))
         room -= len(picture)
         if pictures and room < 0:
             break
         pictures.append(picture)
-    return sheets, pictures
+    return packed_pages, pictures

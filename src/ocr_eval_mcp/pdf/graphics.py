@@ -11,7 +11,7 @@ import pymupdf
 from numpy.typing import NDArray
 
 from ocr_eval_mcp.imaging.page_image import Pixels
-from ocr_eval_mcp.model import Affine, Box, Line, enclosing, spell
+from ocr_eval_mcp.model import Affine, Box, Line, enclosing, join_words
 from ocr_eval_mcp.pdf import loading
 from ocr_eval_mcp.pdf.drawing import Drawing
 from ocr_eval_mcp.pdf.glyphs import Glyph, Run, without
@@ -135,7 +135,7 @@ def struck_out(lines: Sequence[Line], proof: Proof) -> list[str]:
                 before = box._replace(x0=box.x0 - 2 * box.height, x1=box.x0 - box.height)
                 after = box._replace(x0=box.x1 + box.height, x1=box.x1 + 2 * box.height)
                 if not (_has_stroke(proof, before, across=True) and _has_stroke(proof, after, across=True)):
-                    passages.append(spell(words))
+                    passages.append(join_words(words))
     return passages
 
 

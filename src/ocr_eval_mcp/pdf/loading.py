@@ -16,7 +16,7 @@ import pymupdf
 from ocr_eval_mcp import limits
 from ocr_eval_mcp.errors import OcrError
 from ocr_eval_mcp.fs.files import Source
-from ocr_eval_mcp.imaging.page_image import Pixels, Sheet
+from ocr_eval_mcp.imaging.page_image import PageImage, Pixels
 from ocr_eval_mcp.model import Affine, Box
 
 # A page is drawn with at most USUAL_PIXELS, or as many as its own pictures have, up to MOST_PIXELS.
@@ -201,11 +201,11 @@ def draw(page: Any, dpi: float, grey: bool = True, clip: Any = None) -> Pixels:
     return np.frombuffer(pixmap.samples, np.uint8).reshape(shape)
 
 
-def load_sheet(page: Any, dpi: float, grey: bool = True) -> Sheet:
+def load_page_image(page: Any, dpi: float, grey: bool = True) -> PageImage:
     dpi, warnings = fitting_dpi(page, dpi)
     pixels = draw(page, dpi, grey)
     free_pictures()
-    return Sheet.of(pixels, dpi, (*warnings, *faults(page)))
+    return PageImage.of(pixels, dpi, (*warnings, *faults(page)))
 
 
 def affine(matrix: Any) -> Affine:

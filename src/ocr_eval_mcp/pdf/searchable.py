@@ -8,8 +8,8 @@ from typing import Any
 import pymupdf
 
 from ocr_eval_mcp.imaging.embedding import embedded, of_pixels
-from ocr_eval_mcp.job_types import Bench, Options, PageRef
-from ocr_eval_mcp.model import Affine, Box, Page, Word, enclosing, spell
+from ocr_eval_mcp.job_types import Options, PageRef, WorkerContext
+from ocr_eval_mcp.model import Affine, Box, Page, Word, enclosing, join_words
 from ocr_eval_mcp.pdf import loading, writing
 from ocr_eval_mcp.search.labels import runs_down
 from ocr_eval_mcp.text.languages import is_right_to_left
@@ -26,7 +26,7 @@ SCAN = 0.25
 
 
 def searchable_pdf(
-    bench: Bench, ref: PageRef, options: Options, pages: Sequence[tuple[int, Page]]
+    context: WorkerContext, ref: PageRef, options: Options, pages: Sequence[tuple[int, Page]]
 ) -> tuple[bytes, list[str]]:
     """The file, and warnings. A PDF keeps all its pages, and its password; only those that were OCRed are touched."""
     with loading.open_fresh(ref.source, options.password) if ref.is_pdf else pymupdf.open() as document:
@@ -77,7 +77,7 @@ def _not_yet_there(page: Any, reading: Page, words: list[Word]) -> list[Word]:
         return words
     writing.remove_invisible_text(page)
     covered = _with_own_text(page, reading, words)
-    claimed, seen = bag(page.get_text()), bag(spell(word for word in words if word in covered))
+    claimed, seen = bag(page.get_text()), bag(join_words(word for word in words if word in covered))
     is_sound = (claimed & seen).total() >= SOUND_TEXT * max(claimed.total(), seen.total())
     if not is_sound or _is_mostly_under_pictures(page):
         # Visible text with a broken font map cannot be removed without changing the page's look.
@@ -136,7 +136,7 @@ class InvisibleFont:
 
     def _shown(self, words: list[Word], to_pdf: Affine) -> Iterator[str]:
         for run in _runs(words):
-            box, text = enclosing(word.box for word in run), spell(run)
+            box, text = enclosing(word.box for word in run), join_words(run)
             assert box
             turn = Affine(0, -1, 0, 1, 0, 0) if runs_down(text, box) else Affine()
             box = turn.inverse().box(box)

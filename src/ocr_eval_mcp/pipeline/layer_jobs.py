@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import lru_cache
 
 from ocr_eval_mcp.fs.files import Source
-from ocr_eval_mcp.job_types import Bench, Options, PageRef
+from ocr_eval_mcp.job_types import Options, PageRef, WorkerContext
 from ocr_eval_mcp.model import Page
 from ocr_eval_mcp.pdf import loading
 from ocr_eval_mcp.pipeline.font_check import Key
@@ -21,7 +21,7 @@ def _verified_glyphs(source: Source) -> set[Key]:
     return set()
 
 
-def read_layer(bench: Bench, ref: PageRef, options: Options, checked: bool) -> Layer:
+def read_layer(context: WorkerContext, ref: PageRef, options: Options, checked: bool) -> Layer:
     started = time.perf_counter()
     page = loading.shared_page(ref.source, options.password, ref.number)
     if checked:
@@ -34,5 +34,5 @@ def read_layer(bench: Bench, ref: PageRef, options: Options, checked: bool) -> L
     return replace(layer, page=replace(layer.page, elapsed_s=time.perf_counter() - started))
 
 
-def add_regions(bench: Bench, layer: Layer, reading: Page) -> Page:
+def add_regions(context: WorkerContext, layer: Layer, reading: Page) -> Page:
     return with_regions(layer, reading)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ocr_eval_mcp.imaging.page_image import Sheet
+from ocr_eval_mcp.imaging.page_image import PageImage
 from ocr_eval_mcp.model import Affine, Box, Line, Page, Word
 from ocr_eval_mcp.pdf import loading
 from ocr_eval_mcp.pdf.drawing import Drawing
@@ -32,7 +32,7 @@ def _places(regions: Sequence[Region]) -> list[Box]:
     return places
 
 
-def sheet_of_regions(page: Any, options: RegionOptions, grey: bool) -> Sheet:
+def image_of_regions(page: Any, options: RegionOptions, grey: bool) -> PageImage:
     dpi = loading.fitting_dpi(page, options.dpi)[0]
     zoom, places = dpi / 72, _places(options.regions)
     size = round((places[-1].y1 + GAP) * zoom), round((max(place.x1 for place in places) + GAP) * zoom)
@@ -44,7 +44,7 @@ def sheet_of_regions(page: Any, options: RegionOptions, grey: bool) -> Sheet:
             top, left = int(place.y0 * zoom), int(place.x0 * zoom)
             pixels[top : top + tile.shape[0], left : left + tile.shape[1]] = tile
     loading.free_pictures()
-    return Sheet.of(pixels, dpi)
+    return PageImage.of(pixels, dpi)
 
 
 def with_regions(layer: Layer, reading: Page) -> Page:

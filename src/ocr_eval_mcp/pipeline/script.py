@@ -10,7 +10,7 @@ from pathlib import Path
 from ocr_eval_mcp.engines.registry import Spec
 from ocr_eval_mcp.engines.tesseract.engine import Tesseract
 from ocr_eval_mcp.errors import OcrError
-from ocr_eval_mcp.imaging.page_image import Strip
+from ocr_eval_mcp.imaging.page_image import LineRegion
 from ocr_eval_mcp.model import Line, mean_confidence
 from ocr_eval_mcp.recognition.lines import PageLines, strength
 from ocr_eval_mcp.text.languages import LANGUAGES, RAPIDOCR_SCRIPTS
@@ -38,18 +38,18 @@ class Script:
     examined: bool = False
 
 
-def doubtful_strips(found: PageLines, strips: Sequence[Strip]) -> list[Strip]:
+def doubtful_regions(found: PageLines, strips: Sequence[LineRegion]) -> list[LineRegion]:
     """Those whose print gave no letters, or gave Greek, whose accents the alphabet lacks; none if they are few."""
     amounts = {
-        strip: strip.aspect if _GREEK_WORD.search(scan.line.text) else scan.unread
-        for strip, scan in zip(strips, found.scan(strips), strict=True)
-        if strip.is_level
+        region: region.aspect if _GREEK_WORD.search(scan.line.text) else scan.unread
+        for region, scan in zip(strips, found.scan(strips), strict=True)
+        if region.is_level
     }
     doubtful = sorted(
-        (strip for strip in amounts if amounts[strip] >= UNREAD_IN_LINE), key=lambda strip: -amounts[strip]
+        (region for region in amounts if amounts[region] >= UNREAD_IN_LINE), key=lambda region: -amounts[region]
     )
-    enough = min(UNREAD_ON_PAGE, 0.25 * sum(strip.aspect for strip in found.strips))
-    return doubtful if sum(amounts[strip] for strip in doubtful) >= enough else []
+    enough = min(UNREAD_ON_PAGE, 0.25 * sum(region.aspect for region in found.strips))
+    return doubtful if sum(amounts[region] for region in doubtful) >= enough else []
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class ScriptFinder:
     scratch: Path
     asked: tuple[str, ...]
 
-    def identify(self, found: PageLines, doubtful: Sequence[Strip], either_way: bool = False) -> Script:
+    def identify(self, found: PageLines, doubtful: Sequence[LineRegion], either_way: bool = False) -> Script:
         is_greek = any(_GREEK_WORD.search(line.text) for line in found.read(doubtful))
         engine = self.tesseract.engine() if self.tesseract.probe.available else None
         if not isinstance(engine, Tesseract):
@@ -66,7 +66,7 @@ class ScriptFinder:
         session = engine.session(self.scratch)
         guess = "Greek" if is_greek else session.script_of(found.pixels, doubtful[: 3 * TRIAL_LINES])
         trial = list(doubtful[:TRIAL_LINES])
-        ways = [*trial, *(strip.reversed() for strip in trial if either_way)]
+        ways = [*trial, *(region.reversed() for region in trial if either_way)]
         to_beat = 1.2 * sum(map(strength, found.read(trial)))
         for language in self._candidates(guess):
             try:
@@ -80,8 +80,8 @@ class ScriptFinder:
                 return self._read_as(language, best, best is inverted)
         wanted = next((code for code, language in LANGUAGES.items() if language.script == guess), "")
         # Tesseract names a script for a barcode too, so its guess counts only for a good part of the page.
-        is_much = sum(strip.length for strip in doubtful) > GUESS_SHARE * sum(
-            strip.length for strip in found.strips if found.has_read(strip)
+        is_much = sum(region.length for region in doubtful) > GUESS_SHARE * sum(
+            region.length for region in found.strips if found.has_read(region)
         )
         if wanted and is_much and guess not in RAPIDOCR_SCRIPTS and not self._installed(guess):
             return Script(guess, wanted, examined=True)

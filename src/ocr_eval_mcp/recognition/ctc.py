@@ -7,11 +7,11 @@ from collections import Counter
 
 BLANK = "\x01"
 FRAME_BREAK = "\t"
-LEAST_CHANCE = 2e-4
+LEAST_PROBABILITY = 2e-4
 # A score is one printable character: FIRST_CODE plus its negative logarithm in steps.
 FIRST_CODE, STEPS_PER_NAT = 35, 10
-UNSEEN_CHANCE = 2e-5
-BEAM, BEAM_CHANCE = 16, 0.005
+UNSEEN_PROBABILITY = 2e-5
+BEAM, BEAM_PROBABILITY = 16, 0.005
 
 
 def _frames(lattice: str) -> list[dict[str, float]]:
@@ -30,9 +30,9 @@ def log_likelihood(lattice: str, text: str) -> float:
     for frame in _frames(lattice):
         # Runs of blank frames are stored once, so a letter may also be missed between two frames.
         for at in range(2, len(labels), 2):
-            paths[at] += (paths[at - 2] + (paths[at - 3] if at > 2 else 0)) * UNSEEN_CHANCE
+            paths[at] += (paths[at - 2] + (paths[at - 3] if at > 2 else 0)) * UNSEEN_PROBABILITY
         paths = [
-            frame.get(label, UNSEEN_CHANCE)
+            frame.get(label, UNSEEN_PROBABILITY)
             * (paths[at] + (paths[at - 1] if at else 0) + (paths[at - 2] if at > 1 and label != labels[at - 2] else 0))
             for at, label in enumerate(labels)
         ]
@@ -46,14 +46,14 @@ def likeliest(lattice: str) -> dict[str, float]:
     """The texts that the frames could spell, with their chances, best first."""
     beam = {("", BLANK): 1.0}
     for frame in _frames(lattice):
-        steps = [(char, step) for char, step in frame.items() if step > BEAM_CHANCE] or frame.items()
+        steps = [(char, step) for char, step in frame.items() if step > BEAM_PROBABILITY] or frame.items()
         grown: dict[tuple[str, str], float] = {}
-        for (text, last), chance in beam.items():
+        for (text, last), probability in beam.items():
             for char, step in steps:
                 key = (text if char in (BLANK, last) else text + char, char)
-                grown[key] = grown.get(key, 0.0) + chance * step
+                grown[key] = grown.get(key, 0.0) + probability * step
         beam = dict(sorted(grown.items(), key=lambda item: -item[1])[:BEAM]) if len(grown) > BEAM else grown
     texts: Counter[str] = Counter()
-    for (text, _), chance in beam.items():
-        texts[" ".join(text.split())] += chance  # type: ignore[assignment]
+    for (text, _), probability in beam.items():
+        texts[" ".join(text.split())] += probability  # type: ignore[assignment]
     return dict(texts.most_common())

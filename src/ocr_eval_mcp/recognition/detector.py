@@ -9,7 +9,7 @@ from itertools import product
 import cv2
 import numpy as np
 
-from ocr_eval_mcp.imaging.page_image import Pixels, Strip, ground_level, ink_mask, letter_heights, resized
+from ocr_eval_mcp.imaging.page_image import LineRegion, Pixels, ground_level, ink_mask, letter_heights, resized
 from ocr_eval_mcp.recognition.network import Floats, Network, on_threads
 
 # The detector sees the page at a scale where its small letters are this high, within these areas.
@@ -24,15 +24,15 @@ UNCLIP = 1.4
 FLAT = 8
 
 
-def find_strips(network: Network, pixels: Pixels, threads: int) -> list[Strip]:
+def detect_lines(network: Network, pixels: Pixels, threads: int) -> list[LineRegion]:
     height, width = pixels.shape
     scale = _scale(pixels)
     columns, small_width = _tiles(width * scale, LONGEST_SIDE)
     rows, small_height = _tiles(height * scale, min(LONGEST_SIDE, TILE_AREA // columns[0].stop))
     canvas = np.full((rows[-1].stop, columns[-1].stop), ground_level(pixels), np.uint8)
     canvas[MARGIN : MARGIN + small_height, MARGIN : MARGIN + small_width] = resized(pixels, small_width, small_height)
-    chance = _text_map(network, canvas, list(product(rows, columns)), threads)
-    return list(_strips(chance, width / small_width, height / small_height))
+    probability = _text_map(network, canvas, list(product(rows, columns)), threads)
+    return list(_strips(probability, width / small_width, height / small_height))
 
 
 def _scale(pixels: Pixels) -> float:
@@ -59,7 +59,7 @@ def _tiles(side: float, longest: int) -> tuple[list[slice], int]:
 
 def _text_map(network: Network, canvas: Pixels, tiles: list[tuple[slice, slice]], threads: int) -> Floats:
     """Each pixel's chance of being text. Tiles are joined before lines are traced, so no line is cut or doubled."""
-    chance = np.zeros(canvas.shape, np.float32)
+    probability = np.zeros(canvas.shape, np.float32)
 
     def fill(tile: tuple[slice, slice]) -> None:
         if np.ptp(canvas[tile]) > FLAT:
@@ -68,14 +68,16 @@ def _text_map(network: Network, canvas: Pixels, tiles: list[tuple[slice, slice]]
                 slice(rim if part.start else 0, -rim if part.stop < end else None)
                 for part, end in zip(tile, canvas.shape, strict=True)
             )
-            chance[tile][own] = network.run(canvas[tile])[0][0][own]
+            probability[tile][own] = network.run(canvas[tile])[0][0][own]
 
     on_threads(fill, tiles, threads)
-    return chance
+    return probability
 
 
-def _strips(chance: Floats, across: float, down: float) -> Iterator[Strip]:
-    count, labels, stats, _ = cv2.connectedComponentsWithStats((chance > TEXT_THRESHOLD).view(np.uint8), connectivity=4)
+def _strips(probability: Floats, across: float, down: float) -> Iterator[LineRegion]:
+    count, labels, stats, _ = cv2.connectedComponentsWithStats(
+        (probability > TEXT_THRESHOLD).view(np.uint8), connectivity=4
+    )
     for label in range(1, count):
         left, top, width, height, area = stats[label]
         # A hairline along a rule or the page's edge would be blown up into a very wide, very slow line.
@@ -83,14 +85,14 @@ def _strips(chance: Floats, across: float, down: float) -> Iterator[Strip]:
             continue
         window = np.s_[top : top + height, left : left + width]
         mask = labels[window] == label
-        if chance[window][mask].mean() < LINE_THRESHOLD:
+        if probability[window][mask].mean() < LINE_THRESHOLD:
             continue
         ys, xs = np.nonzero(mask)
         points = np.stack([(xs + left + 0.5 - MARGIN) * across, (ys + top + 0.5 - MARGIN) * down])
         yield _fit(points, across)
 
 
-def _fit(points: Floats, pixel: float) -> Strip:
+def _fit(points: Floats, pixel: float) -> LineRegion:
     """The band through one blot. The detector marks a shrunken core of each line, which is grown back here."""
     centre = points.mean(axis=1)
     xs, ys = points - centre[:, None]
@@ -112,4 +114,4 @@ def _fit(points: Floats, pixel: float) -> Strip:
     shift = float(off.mean()) if is_long else float(off.max() + off.min()) / 2
     growth = UNCLIP * length * core / (length + core)
     x, y = centre[0] + middle * cos - shift * sin, centre[1] + middle * sin + shift * cos
-    return Strip(float(x), float(y), length + growth, core + growth, angle, bend)
+    return LineRegion(float(x), float(y), length + growth, core + growth, angle, bend)

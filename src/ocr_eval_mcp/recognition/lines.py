@@ -8,14 +8,14 @@ from functools import cache, cached_property
 from statistics import median
 from typing import NamedTuple
 
-from ocr_eval_mcp.imaging.page_image import Pixels, Strip
+from ocr_eval_mcp.imaging.page_image import LineRegion, Pixels
 from ocr_eval_mcp.model import Line
 from ocr_eval_mcp.recognition import network
-from ocr_eval_mcp.recognition.detector import find_strips
-from ocr_eval_mcp.recognition.recogniser import HEIGHT, Recogniser, Scan
+from ocr_eval_mcp.recognition.detector import detect_lines
+from ocr_eval_mcp.recognition.recogniser import HEIGHT, LineRecognition, Recogniser
 from ocr_eval_mcp.text.languages import is_unspaced
 from ocr_eval_mcp.text.lexicon import Lexicon
-from ocr_eval_mcp.text.plausibility import settled
+from ocr_eval_mcp.text.plausibility import rescored
 
 # Time follows width, so lines are squeezed to this many pixels a character, and read again if that left too few.
 PITCH, LEAST_PITCH = 17.0, 14.5
@@ -34,8 +34,8 @@ def _models(int8: bool) -> tuple[network.Network, Recogniser]:
     return network.Network(models["det"]), Recogniser(models["rec"])
 
 
-def _pitch(strip: Strip, line: Line) -> float:
-    return strip.aspect * HEIGHT / sum(1.8 if is_unspaced(char) else 1 for char in line.text)
+def _pitch(region: LineRegion, line: Line) -> float:
+    return region.aspect * HEIGHT / sum(1.8 if is_unspaced(char) else 1 for char in line.text)
 
 
 def strength(line: Line) -> float:
@@ -43,7 +43,7 @@ def strength(line: Line) -> float:
     return (line.confidence or 0) ** 2 * len(line.text)
 
 
-class Habits(NamedTuple):
+class PrintStatistics(NamedTuple):
     """What a few lines tell of the page's print."""
 
     # Line heights a character, if they could be read.
@@ -52,41 +52,43 @@ class Habits(NamedTuple):
 
 
 class PageLines:
-    def __init__(self, pixels: Pixels, threads: int, strips: Sequence[Strip] | None = None, int8: bool = True) -> None:
+    def __init__(
+        self, pixels: Pixels, threads: int, strips: Sequence[LineRegion] | None = None, int8: bool = True
+    ) -> None:
         self.pixels, self.threads = pixels, threads
         detector, self._recogniser = _models(int8)
-        self.strips = list(find_strips(detector, pixels, threads) if strips is None else strips)
-        self._read: dict[Strip, Scan] = {}
+        self.strips = list(detect_lines(detector, pixels, threads) if strips is None else strips)
+        self._read: dict[LineRegion, LineRecognition] = {}
 
-    def spread(self, count: int) -> list[Strip]:
+    def spread(self, count: int) -> list[LineRegion]:
         """Some of the longer level lines, from all over the page."""
-        level = sorted((strip for strip in self.strips if strip.is_level), key=lambda strip: -strip.aspect)
-        longer = sorted(level[: max(count, len(level) // 2)], key=lambda strip: strip.y)
+        level = sorted((region for region in self.strips if region.is_level), key=lambda region: -region.aspect)
+        longer = sorted(level[: max(count, len(level) // 2)], key=lambda region: region.y)
         count = min(count, len(longer))
         return [longer[(2 * n + 1) * len(longer) // (2 * count)] for n in range(count)]
 
     @cached_property
-    def habits(self) -> Habits:
+    def statistics(self) -> PrintStatistics:
         sample = self.spread(SAMPLE)
-        scans = network.on_threads(lambda strip: self._read_one(strip, FIRST_SQUEEZE, False), sample, self.threads)
+        scans = network.on_threads(lambda region: self._read_one(region, FIRST_SQUEEZE, False), sample, self.threads)
         self._read.update(zip(sample, scans, strict=True))
-        good = {strip: scan.line for strip, scan in self._read.items() if len(scan.line.text) > 8 and _is_good(scan)}
+        good = {region: scan.line for region, scan in self._read.items() if len(scan.line.text) > 8 and _is_good(scan)}
         pitch = median(map(_pitch, good, good.values())) / HEIGHT if good else None
-        return Habits(pitch, any(is_unspaced(line.text) for line in good.values()))
+        return PrintStatistics(pitch, any(is_unspaced(line.text) for line in good.values()))
 
-    def scan(self, strips: Sequence[Strip]) -> list[Scan]:
+    def scan(self, strips: Sequence[LineRegion]) -> list[LineRecognition]:
         """What the recogniser alone makes of each strip."""
-        pitch, expect_rare = self.habits
+        pitch, expect_rare = self.statistics
         squeeze = min(WIDEST_SQUEEZE, PITCH / HEIGHT / pitch) if pitch else 1.0
-        fresh = sorted({strip for strip in strips if strip not in self._read}, key=lambda strip: -strip.aspect)
-        scans = network.on_threads(lambda strip: self._read_one(strip, squeeze, expect_rare), fresh, self.threads)
+        fresh = sorted({region for region in strips if region not in self._read}, key=lambda region: -region.aspect)
+        scans = network.on_threads(lambda region: self._read_one(region, squeeze, expect_rare), fresh, self.threads)
         self._read.update(zip(fresh, scans, strict=True))
-        return [self._read[strip] for strip in strips]
+        return [self._read[region] for region in strips]
 
-    def has_read(self, strip: Strip) -> bool:
-        return strip in self._read
+    def has_read(self, region: LineRegion) -> bool:
+        return region in self._read
 
-    def read(self, strips: Sequence[Strip]) -> list[Line]:
+    def read(self, strips: Sequence[LineRegion]) -> list[Line]:
         return [scan.line for scan in self.scan(strips)]
 
     def text(self, languages: Sequence[str]) -> list[Line]:
@@ -94,30 +96,30 @@ class PageLines:
         lexicon = Lexicon(languages)
         lines = self.read(self.strips)
         is_cjk = any(is_unspaced(line.text) and (line.confidence or 0) > SURE and len(line.words) > 1 for line in lines)
-        return [settled(line, lexicon) for line in lines if not _is_noise(line, is_cjk)]
+        return [rescored(line, lexicon) for line in lines if not _is_noise(line, is_cjk)]
 
-    def _read_one(self, strip: Strip, squeeze: float, expect_rare: bool) -> Scan:
-        crop = strip.crop(self.pixels)
-        scan = self._recogniser.read(crop, strip, squeeze, expect_rare)
-        pitch = _pitch(strip, scan.line) if scan.line.words else math.inf
+    def _read_one(self, region: LineRegion, squeeze: float, expect_rare: bool) -> LineRecognition:
+        crop = region.crop(self.pixels)
+        scan = self._recogniser.read(crop, region, squeeze, expect_rare)
+        pitch = _pitch(region, scan.line) if scan.line.words else math.inf
         wider = min(WIDEST_SQUEEZE, PITCH / pitch) if pitch * squeeze < LEAST_PITCH else squeeze
         if wider > 1.1 * squeeze:
-            scan = self._recogniser.read(crop, strip, wider, expect_rare)
+            scan = self._recogniser.read(crop, region, wider, expect_rare)
         elif not _is_good(scan) and squeeze < FIRST_SQUEEZE / 1.2:
             # Print much narrower than the page's own loses letters, and so looks wide.
-            scan = _stronger(scan, self._recogniser.read(crop, strip, FIRST_SQUEEZE, expect_rare))
-        if not strip.is_level:
+            scan = _stronger(scan, self._recogniser.read(crop, region, FIRST_SQUEEZE, expect_rare))
+        if not region.is_level:
             # Print down a margin may run either way.
-            other = self._recogniser.read(crop[::-1, ::-1], strip.reversed(), squeeze, expect_rare)
+            other = self._recogniser.read(crop[::-1, ::-1], region.reversed(), squeeze, expect_rare)
             scan = _stronger(scan, other)
         return scan
 
 
-def _stronger(*scans: Scan) -> Scan:
+def _stronger(*scans: LineRecognition) -> LineRecognition:
     return max(scans, key=lambda scan: strength(scan.line))
 
 
-def _is_good(scan: Scan) -> bool:
+def _is_good(scan: LineRecognition) -> bool:
     return not scan.unread and (scan.line.confidence or 0) > GOOD
 
 

@@ -12,7 +12,7 @@ import openvino as ov
 import openvino.opset13 as ops
 from numpy.typing import NDArray
 
-from ocr_eval_mcp.imaging.page_image import Pixels, Strip, resized
+from ocr_eval_mcp.imaging.page_image import LineRegion, Pixels, resized
 from ocr_eval_mcp.model import Box, Line, Word
 from ocr_eval_mcp.recognition import ctc
 from ocr_eval_mcp.recognition.network import Floats, Network, weights
@@ -36,12 +36,12 @@ class Frames:
 
     frame: NDArray[np.intp]
     label: NDArray[np.intp]
-    chance: Floats
+    probability: Floats
     # Where each frame's middle lies, in shares of the line's length.
     place: NDArray[np.float64]
 
 
-class Scan(NamedTuple):
+class LineRecognition(NamedTuple):
     line: Line
     # The length, in line heights, of print that gave no letter. Scripts outside the alphabet come out as nothing.
     unread: float
@@ -59,7 +59,7 @@ class Recogniser:
         logits = ops.add(ops.matmul(features, common_weights, False, False), ops.constant(self._bias[self._common]))
         self._network = Network(ov.Model([features, logits.output(0)], model.get_parameters()))
 
-    def read(self, crop: Pixels, strip: Strip, squeeze: float, expect_rare: bool) -> Scan:
+    def read(self, crop: Pixels, region: LineRegion, squeeze: float, expect_rare: bool) -> LineRecognition:
         """The words in a line's crop, whose width is multiplied by `squeeze` on the way in."""
         zoom = squeeze * HEIGHT / crop.shape[0]
         parts: list[tuple[Any, ...]] = []
@@ -67,33 +67,35 @@ class Recogniser:
         for start, end in pairwise(_cuts(crop, LONGEST_PIECE / zoom)):
             width = int(WIDTHS[np.abs(np.log(WIDTHS / ((end - start) * zoom))).argmin()])
             features, logits = self._network.run(resized(crop[:, start:end], width, HEIGHT))
-            frame, label, chance = self._likely(features, logits, expect_rare)
+            frame, label, probability = self._likely(features, logits, expect_rare)
             place = (start + (np.arange(len(logits)) + 0.5) * (end - start) / len(logits)) / crop.shape[1]
-            parts.append((frame + count, label, chance, place))
+            parts.append((frame + count, label, probability, place))
             count += len(logits)
-            if end < crop.shape[1] and not is_unspaced("".join(self.alphabet[n] for n in label[chance > 0.5][-9:])):
+            if end < crop.shape[1] and not is_unspaced(
+                "".join(self.alphabet[n] for n in label[probability > 0.5][-9:])
+            ):
                 parts.append(([count], [len(self.alphabet) - 1], [1.0], [end / crop.shape[1]]))
                 count += 1
         frames = Frames(*(np.concatenate(column) for column in zip(*parts, strict=True)))
-        is_letter = (frames.label > 0) & (frames.label < len(self.alphabet) - 1) & (frames.chance > 0.4)
-        return Scan(self._line(frames, crop, strip), _unread(crop, frames.place[frames.frame[is_letter]]))
+        is_letter = (frames.label > 0) & (frames.label < len(self.alphabet) - 1) & (frames.probability > 0.4)
+        return LineRecognition(self._line(frames, crop, region), _unread(crop, frames.place[frames.frame[is_letter]]))
 
     def _likely(self, features: Floats, logits: Floats, expect_rare: bool) -> tuple[Any, Any, Any]:
         """Scores the rare classes only if they are expected, or if one wins a frame that no common class suits."""
         if expect_rare or self._rare_wins(features, logits.max(axis=1)):
             return _sparse_softmax(features @ self._weights + self._bias)
-        frame, label, chance = _sparse_softmax(logits)
-        return frame, self._common[label], chance
+        frame, label, probability = _sparse_softmax(logits)
+        return frame, self._common[label], probability
 
     def _rare_wins(self, features: Floats, best: Floats) -> bool:
         weakest = [frame for frame in np.argsort(best)[:4] if best[frame] < SURE_LOGIT]
         winners = (features[weakest] @ self._weights + self._bias).argmax(axis=1)
         return any(self.alphabet[winner] >= COMMON_BELOW for winner in winners)
 
-    def _line(self, frames: Frames, crop: Pixels, strip: Strip) -> Line:
+    def _line(self, frames: Frames, crop: Pixels, region: LineRegion) -> Line:
         chars = [self.alphabet[label] for label in frames.label.tolist()]
-        chances = frames.chance.tolist()
-        codes = (ctc.FIRST_CODE - np.log(frames.chance) * ctc.STEPS_PER_NAT).round().astype(int).tolist()
+        probabilities = frames.probability.tolist()
+        codes = (ctc.FIRST_CODE - np.log(frames.probability) * ctc.STEPS_PER_NAT).round().astype(int).tolist()
         scores = [char + chr(code) for char, code in zip(chars, codes, strict=True)]
         starts = np.searchsorted(frames.frame, np.arange(len(frames.place) + 1)).tolist()
         ink = _ink_by_column(crop)
@@ -117,10 +119,10 @@ class Recogniser:
                     if spaced or is_unspaced(char + drafts[-1].text[-1]):
                         drafts.append(_Draft(place, place, joined=not spaced))
                     drafts[-1].text += char
-                    drafts[-1].chances.append(0.0)
+                    drafts[-1].probabilities.append(0.0)
                     spaced = False
                 draft = drafts[-1]
-                draft.end, draft.chances[-1] = place, max(draft.chances[-1], chances[first])
+                draft.end, draft.probabilities[-1] = place, max(draft.probabilities[-1], probabilities[first])
                 draft.frames += pending
                 pending = []
             previous = char
@@ -128,7 +130,7 @@ class Recogniser:
             return Line(())
         drafts[-1].frames += pending
         spans = _spans(drafts, ink, inked, crop.shape[0])
-        return Line(tuple(draft.word(strip.box(*span)) for draft, span in zip(drafts, spans, strict=True)))
+        return Line(tuple(draft.word(region.box(*span)) for draft, span in zip(drafts, spans, strict=True)))
 
 
 @dataclass
@@ -139,11 +141,11 @@ class _Draft:
     end: float
     joined: bool
     text: str = ""
-    chances: list[float] = field(default_factory=list)
+    probabilities: list[float] = field(default_factory=list)
     frames: list[str] = field(default_factory=list)
 
     def word(self, box: Box) -> Word:
-        return Word(self.text, box, min(self.chances), self.joined, lattice=ctc.FRAME_BREAK.join(self.frames))
+        return Word(self.text, box, min(self.probabilities), self.joined, lattice=ctc.FRAME_BREAK.join(self.frames))
 
 
 def _has_wide_gap(inked: NDArray[np.bool_], before: _Draft, char: str, place: float, height: int) -> bool:
@@ -154,7 +156,7 @@ def _has_wide_gap(inked: NDArray[np.bool_], before: _Draft, char: str, place: fl
 
 def _sparse_softmax(logits: Floats) -> tuple[Any, Any, Any]:
     shifted = logits - logits.max(axis=1, keepdims=True)
-    frame, label = np.divmod(np.flatnonzero(shifted > math.log(ctc.LEAST_CHANCE)), logits.shape[1])
+    frame, label = np.divmod(np.flatnonzero(shifted > math.log(ctc.LEAST_PROBABILITY)), logits.shape[1])
     odds = np.exp(shifted[frame, label])
     order = np.lexsort((-odds, frame))
     order = order[np.arange(len(order)) - np.searchsorted(frame, frame) < MOST_CLASSES]

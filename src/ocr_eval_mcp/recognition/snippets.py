@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 import cv2
 import numpy as np
 
-from ocr_eval_mcp.imaging.page_image import Pixels, Strip
+from ocr_eval_mcp.imaging.page_image import LineRegion, Pixels
 from ocr_eval_mcp.model import Box, Line
 
 SNIPPET_HEIGHT = 40
@@ -50,5 +50,5 @@ def _recognise(pixels: Pixels) -> Line:
     # Loading the recogniser is slow, and a page whose glyphs are all confirmed does not need it.
     from ocr_eval_mcp.recognition.lines import PageLines
 
-    strip = Strip.around(Box(0, 0, pixels.shape[1], pixels.shape[0]))
-    return PageLines(pixels, 1, [strip]).read([strip])[0]
+    region = LineRegion.around(Box(0, 0, pixels.shape[1], pixels.shape[0]))
+    return PageLines(pixels, 1, [region]).read([region])[0]

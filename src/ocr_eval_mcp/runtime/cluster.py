@@ -17,7 +17,7 @@ from uuid import uuid4
 from ocr_eval_mcp.engines.registry import Spec
 from ocr_eval_mcp.errors import OcrError
 from ocr_eval_mcp.fs.files import Source
-from ocr_eval_mcp.job_types import Bench, PageRef
+from ocr_eval_mcp.job_types import PageRef, WorkerContext
 from ocr_eval_mcp.runtime import worker
 from ocr_eval_mcp.runtime.fingerprint import fingerprint
 from ocr_eval_mcp.runtime.pool import NoWorkers, crashed, too_slow
@@ -67,7 +67,7 @@ def _perform(code: str, target: str, arguments: tuple[Any, ...]) -> Any:
             arguments = _with_sources(arguments, _remembered)
         except KeyError:
             return FileNeeded()
-        return worker.perform(target, Bench(1, Path(worker.scratch_prefix())), arguments)
+        return worker.perform(target, WorkerContext(1, Path(worker.scratch_prefix())), arguments)
 
 
 class ClusterPool:

@@ -20,7 +20,7 @@ QUOTING = "quotes"
 MANY_CALLS = 10
 
 
-def _mark(request: BaseModel) -> str:
+def _digest_of(request: BaseModel) -> str:
     # Without the password, which could otherwise be guessed from a cursor.
     arguments = request.model_dump(exclude={"cursor", "password"})
     return hashlib.sha256(ascii((type(request).__name__, arguments)).encode()).hexdigest()[:8]
@@ -51,7 +51,7 @@ class State(BaseModel):
             return cls()
         if not re.fullmatch(r"[0-9a-f]{24}", cursor):
             raise OcrError("invalid_argument", "That is not a cursor.", "Pass next_cursor exactly as it was given.")
-        if not cursor.startswith(_mark(request)):
+        if not cursor.startswith(_digest_of(request)):
             hint = "Repeat the first call's arguments exactly, or leave cursor out to start anew."
             raise OcrError("invalid_argument", "This cursor belongs to a call with other arguments.", hint)
         try:
@@ -62,7 +62,7 @@ class State(BaseModel):
         return state
 
     def suspend(self, call: Call, request: BaseModel) -> str:
-        cursor = _mark(request) + secrets.token_hex(8)
+        cursor = _digest_of(request) + secrets.token_hex(8)
         self.calls += 1
         self.seconds += time.monotonic() - call.started
         self.secret |= call.saw_secret

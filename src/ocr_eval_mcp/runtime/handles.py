@@ -10,7 +10,7 @@ LIFE_SECONDS = 1800
 MOST_TOKENS = 100_000
 
 
-class Tokens:
+class Handles:
     def __init__(self) -> None:
         self._held: OrderedDict[str, tuple[float, object]] = OrderedDict()
         self._lock = threading.Lock()

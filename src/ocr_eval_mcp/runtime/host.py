@@ -11,7 +11,7 @@ from typing import Any
 
 from ocr_eval_mcp.runtime.cache import Cache
 from ocr_eval_mcp.runtime.fingerprint import fingerprint
-from ocr_eval_mcp.runtime.handles import Tokens
+from ocr_eval_mcp.runtime.handles import Handles
 from ocr_eval_mcp.runtime.pool import LocalPool, Pool
 from ocr_eval_mcp.settings import Settings
 
@@ -41,7 +41,7 @@ class Host:
             from ocr_eval_mcp.runtime.cluster import ClusterPool
 
             self.pool = ClusterPool(settings.dask_scheduler, settings.page_seconds)
-        self.tokens = Tokens()
+        self.handles = Handles()
         self.jobs: dict[str, Job] = {}
         self._notes: dict[str, bytes] = {}
         self._slots = asyncio.Semaphore(0)

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from ocr_eval_mcp.errors import OcrError
-from ocr_eval_mcp.job_types import Bench
+from ocr_eval_mcp.job_types import WorkerContext
 from ocr_eval_mcp.runtime import worker
 from ocr_eval_mcp.runtime.fingerprint import fingerprint, fingerprint_on_disk
 
@@ -90,9 +90,9 @@ class LocalPool:
 
         scratch = f"{self._prefix}-{next(self._numbers)}-job"
         try:
-            bench = Bench(min(threads, MOST_THREADS), Path(scratch))
+            context = WorkerContext(min(threads, MOST_THREADS), Path(scratch))
             return await asyncio.wrap_future(
-                pool.schedule(worker.perform, (target, bench, arguments), timeout=self._seconds)
+                pool.schedule(worker.perform, (target, context, arguments), timeout=self._seconds)
             )
         except (asyncio.CancelledError, TimeoutError, pebble.ProcessExpired, BrokenExecutor) as error:
             # The worker is gone or about to be; what it started must go too, and only after it.

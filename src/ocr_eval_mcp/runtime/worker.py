@@ -20,7 +20,7 @@ import psutil
 
 from ocr_eval_mcp.engines.process import kill_marked
 from ocr_eval_mcp.errors import OcrError, problem_of
-from ocr_eval_mcp.job_types import Bench
+from ocr_eval_mcp.job_types import WorkerContext
 
 # glibc keeps the memory of one large page for good unless it is asked to give it back.
 _trim = getattr(ctypes.CDLL(None), "malloc_trim", int) if sys.platform == "linux" else int
@@ -59,11 +59,11 @@ def _scratch(folder: Path) -> Iterator[None]:
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def perform(target: str, bench: Bench, arguments: tuple[Any, ...]) -> Any:
+def perform(target: str, context: WorkerContext, arguments: tuple[Any, ...]) -> Any:
     """Jobs are named, not imported, so that the server never loads what they need."""
     try:
-        with _scratch(bench.scratch):
-            return pkgutil.resolve_name(f"ocr_eval_mcp.{target}")(bench, *arguments)
+        with _scratch(context.scratch):
+            return pkgutil.resolve_name(f"ocr_eval_mcp.{target}")(context, *arguments)
     except Exception as error:
         raise OcrError.of(problem_of(error)) from None
     finally:

@@ -161,5 +161,5 @@ def _mistakes(spans: list[Span], truth: list[str], reading: list[str]) -> list[M
     ]
 
 
-def score_job(bench: object, truth: str, pages: Sequence[str], mode: Mode) -> Score:
+def score_job(context: object, truth: str, pages: Sequence[str], mode: Mode) -> Score:
     return score(truth, pages, mode)

@@ -14,7 +14,7 @@ from rapidfuzz import process
 from rapidfuzz.distance import Levenshtein
 
 from ocr_eval_mcp.model import Line
-from ocr_eval_mcp.text.languages import tokens
+from ocr_eval_mcp.text.languages import split_words
 
 _LOOK_ALIKES = str.maketrans("oil|", "0111")
 # Letters that print so much alike that an engine can be sure of the wrong one.
@@ -163,7 +163,7 @@ def matching_lines(lines: Sequence[Line], query: str) -> tuple[list[Line], int]:
     hits: set[int] = set()
     for phrase in filter(folded, query.split("|")):
         hits |= lines_with(phrase)
-        if len(words := list(filter(folded, tokens(phrase)))) > 1:
+        if len(words := list(filter(folded, split_words(phrase)))) > 1:
             hits |= set.intersection(*map(lines_with, words))
     shown = {near for at in hits for near in (at - 1, at, at + 1) if 0 <= near < len(lines)}
     return [replace(lines[at], starts_paragraph=at - 1 not in shown) for at in sorted(shown)], len(hits)

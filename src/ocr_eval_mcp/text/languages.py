@@ -85,7 +85,7 @@ def is_right_to_left(text: str) -> bool:
     return 2 * len(_RIGHT_TO_LEFT.findall(text)) > sum(map(str.isalpha, text))
 
 
-def tokens(text: str) -> list[str]:
+def split_words(text: str) -> list[str]:
     """Words, with each Chinese or Japanese character as one."""
     return _UNSPACED.sub(r" \g<0> ", text).split()
 

@@ -22,7 +22,7 @@ ODD_CASE = -1.0
 SPACE = 1.2
 # A candidate this much less likely than the best is never chosen.
 LEAST_RATIO = 0.02
-ALTERNATIVE_CHANCE = 0.02
+ALTERNATIVE_PROBABILITY = 0.02
 _WORD_GAP = re.compile(r"(?<![\d.,]) | (?![\d.,])")
 _SIDE_CARON = re.compile("([dtlL])['’]")
 _TOKEN = re.compile(r"[^\W_]+")
@@ -47,19 +47,19 @@ def _of_token(token: str, lexicon: Lexicon) -> float:
     return score + (0 if token.isupper() or token[1:].islower() or token.islower() else ODD_CASE)
 
 
-def settled(line: Line, lexicon: Lexicon) -> Line:
-    return Line(tuple(part for word in line.words for part in _settled(word, lexicon)))
+def rescored(line: Line, lexicon: Lexicon) -> Line:
+    return Line(tuple(part for word in line.words for part in _rescored(word, lexicon)))
 
 
-def _settled(word: Word, lexicon: Lexicon) -> Iterator[Word]:
+def _rescored(word: Word, lexicon: Lexicon) -> Iterator[Word]:
     candidates = likeliest(word.lattice)
     if lexicon.has_side_carons:
-        candidates = {_with_carons(text): chance for text, chance in reversed(candidates.items())}
+        candidates = {_with_carons(text): probability for text, probability in reversed(candidates.items())}
     least = LEAST_RATIO * max(candidates.values())
     odds = {
-        text: chance * (math.exp(plausibility(text, lexicon)) if len(candidates) > 1 else 1)
-        for text, chance in candidates.items()
-        if text and chance >= least
+        text: probability * (math.exp(plausibility(text, lexicon)) if len(candidates) > 1 else 1)
+        for text, probability in candidates.items()
+        if text and probability >= least
     }
     if not odds:
         yield word
@@ -68,7 +68,7 @@ def _settled(word: Word, lexicon: Lexicon) -> Iterator[Word]:
     total = sum(odds.values())
     # A word that the list had to rescue stays as doubtful as the recogniser left it.
     confidence = min(1.0, math.sqrt(odds[best] / total * candidates[best]))
-    alternatives = tuple(text for text in others[:3] if odds[text] > ALTERNATIVE_CHANCE * total)
+    alternatives = tuple(text for text in others[:3] if odds[text] > ALTERNATIVE_PROBABILITY * total)
     if " " not in best or word.box is None:
         yield replace(word, text=best, confidence=confidence, alternatives=alternatives)
         return

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ocr_eval_mcp.model import Word
-from ocr_eval_mcp.text.languages import tokens
+from ocr_eval_mcp.text.languages import split_words
 
 TYPOGRAPHY = str.maketrans("‘’‚‛′`´“”„‟″‐‑‒–—―−¬\xad", "'''''''\"\"\"\"\"---------")
 LINE_END_HYPHEN = re.compile(r"(?<=\w)[-⸗][^\S\n]*\n\s*(?=\w)")
@@ -23,7 +23,7 @@ def plain(text: str) -> str:
 
 def bag(text: str) -> Counter[str]:
     """The text's words and numbers, without order, punctuation or line-end hyphens."""
-    return Counter(tokens(" ".join(_WORD.findall(LINE_END_HYPHEN.sub("", plain(text))))))
+    return Counter(split_words(" ".join(_WORD.findall(LINE_END_HYPHEN.sub("", plain(text))))))
 
 
 def bag_distance(a: Counter[str], b: Counter[str]) -> int:

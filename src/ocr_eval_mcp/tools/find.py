@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from pydantic import Field
 
-from ocr_eval_mcp.documents.pages import Itinerary, Place
+from ocr_eval_mcp.documents.pages import PageIterator, PageTask
 from ocr_eval_mcp.documents.reader import Reader
 from ocr_eval_mcp.editing.marks import Mark
 from ocr_eval_mcp.editing.matching import LONGEST_QUOTE, Hit
@@ -140,7 +140,7 @@ def issue_match(call: Call, digest: str, hit: Hit, reading: OnePageArguments) ->
         confidence=hit.confidence,
         bbox=hit.bbox,
     )
-    call.host.tokens.put(match.id, Spot(digest, mark, reading))
+    call.host.handles.put(match.id, Spot(digest, mark, reading))
     return match
 
 
@@ -148,27 +148,27 @@ async def find_text(call: Call, request: FindText) -> Found:
     path = call.guard.locate(request.path)
     query, state = request.query(), FindState.resume(call, request, request.cursor)
     reader = await Reader.ready(call, request)
-    itinerary = Itinerary(call, [Entry(path, path.parent)], state, request.pages, request.password, alone=True)
+    page_iterator = PageIterator(call, [Entry(path, path.parent)], state, request.pages, request.password, alone=True)
     room, is_done, reading = call.chars * 0.65, False, reading_of(request)
 
-    async def search(place: Place) -> tuple[Page, list[Hit]]:
-        page = await reader.read(place.ref, request.engine, request.text_layer)
-        return page, (await hits_on(call, place.ref.digest, [(place.number, page)], [query], reading))[0]
+    async def search(task: PageTask) -> tuple[Page, list[Hit]]:
+        page = await reader.read(task.ref, request.engine, request.text_layer)
+        return page, (await hits_on(call, task.ref.digest, [(task.number, page)], [query], reading))[0]
 
     try:
-        async with call.in_order(itinerary, search) as pages:
-            async for place, outcome in pages:
+        async with call.in_order(page_iterator, search) as pages:
+            async for task, outcome in pages:
                 if isinstance(outcome, Problem):
-                    state.failures.append(Failure(path=str(path), page=place.number, error=outcome))
+                    state.failures.append(Failure(path=str(path), page=task.number, error=outcome))
                 else:
                     page, hits = outcome
                     state.count += sum(not hit.is_near for hit in hits)
                     state.unsent += [
-                        Unsent(match=issue_match(call, place.ref.digest, hit, reading), is_near=hit.is_near)
+                        Unsent(match=issue_match(call, task.ref.digest, hit, reading), is_near=hit.is_near)
                         for hit in hits
                     ]
-                    state.warnings += PageWarning.of(path, place.number, page)
-                await itinerary.passed(place)
+                    state.warnings += PageWarning.of(path, task.number, page)
+                await page_iterator.passed(task)
                 if call.chars < float("inf") and len(fitting(state.unsent, room)) < len(state.unsent):
                     break
             else:
@@ -181,7 +181,7 @@ async def find_text(call: Call, request: FindText) -> Found:
     del state.unsent[: len(sent)]
     cursor = None if is_done and not state.unsent else state.suspend(call, request)
     return Found(
-        **dict(itinerary.progress(cursor, command_line("find", request, path))),
+        **dict(page_iterator.progress(cursor, command_line("find", request, path))),
         count=None if cursor else state.count,
         matches=[each.match for each in sent if not each.is_near],
         near_matches=[each.match for each in sent if each.is_near],

@@ -12,7 +12,7 @@ from ocr_eval_mcp.documents.pages import source_of
 from ocr_eval_mcp.errors import OcrError, printable, problem_of
 from ocr_eval_mcp.fs.files import read_text
 from ocr_eval_mcp.fs.folders import SCAN_SUFFIXES, list_files
-from ocr_eval_mcp.optical.costs import PICTURE_FORMULAS, TEXT_FORMULA, Sheet, text_tokens
+from ocr_eval_mcp.optical.costs import PICTURE_FORMULAS, TEXT_FORMULA, PackedPage, text_tokens
 from ocr_eval_mcp.runtime.call import Call, OutOfTime
 from ocr_eval_mcp.runtime.cursor import State, expired
 from ocr_eval_mcp.runtime.host import key_of
@@ -52,7 +52,7 @@ class Packed(Illustrated):
     characters: int
     pages_done: int = 0
     pages_total: int | None = None
-    pages: list[Sheet] = []
+    pages: list[PackedPage] = []
     as_text: Estimate
     as_pictures: dict[str, Estimate] = {}
     text_is_cheaper: bool | None = None
@@ -117,19 +117,19 @@ async def pack_text(call: Call, request: PackText) -> Packed:
         job = call.work_once(
             key_of(digest, first, count), "optical.pages:pack_job", files, first, count, call.picture_bytes
         )
-        sheets, result.pictures = await call.in_time(job)
+        packed_pages, result.pictures = await call.in_time(job)
     except OutOfTime:
         result.next_cursor = state.suspend(call, request)
         return result
     for name, (formula, tokens_of) in PICTURE_FORMULAS.items():
-        tokens = sum(tokens_of(sheet.side) for sheet in sheets)
+        tokens = sum(tokens_of(packed_page.side) for packed_page in packed_pages)
         result.as_pictures[name] = estimate(formula, tokens, tokens / max(1, plain))
     result.text_is_cheaper = plain <= max(each.tokens for each in result.as_pictures.values())
-    result.pages, result.pages_total = sheets[first : first + len(result.pictures)], len(sheets)
+    result.pages, result.pages_total = packed_pages[first : first + len(result.pictures)], len(packed_pages)
     result.pages_done = state.pages_done = first + len(result.pictures)
     notes = ["Plain text is cheaper here: send the text itself."] * result.text_is_cheaper
-    if count and state.pages_done < len(sheets):
+    if count and state.pages_done < len(packed_pages):
         result.truncated, result.next_cursor = True, state.suspend(call, request)
-        notes.append(f"Truncated after page {state.pages_done} of {len(sheets)}: call again with cursor.")
+        notes.append(f"Truncated after page {state.pages_done} of {len(packed_pages)}: call again with cursor.")
     result.note = " ".join([*notes, "The pictures are for skimming: digits and names can be misread."])
     return result

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from pydantic import Field
 
-from ocr_eval_mcp.documents.pages import Itinerary, Place
+from ocr_eval_mcp.documents.pages import PageIterator, PageTask
 from ocr_eval_mcp.documents.reader import Reader
 from ocr_eval_mcp.errors import OcrError, Problem
 from ocr_eval_mcp.formats.transcript import gap_marker, page_marker
@@ -19,7 +19,7 @@ from ocr_eval_mcp.model import Page
 from ocr_eval_mcp.runtime.call import Call, OutOfTime
 from ocr_eval_mcp.runtime.cursor import State
 from ocr_eval_mcp.search.phrases import folded, matching_lines
-from ocr_eval_mcp.tools.common.chunks import Portions
+from ocr_eval_mcp.tools.common.chunks import Chunks
 from ocr_eval_mcp.tools.common.command_line import command_line, operands
 from ocr_eval_mcp.tools.common.requests import Detail, Find, Glob, OnePageArguments, Paths, ReadingArguments
 from ocr_eval_mcp.tools.common.results import (
@@ -105,14 +105,14 @@ class ReadState(State):
     summary: Summary = Summary()
     match_count: int = 0
 
-    def count(self, place: Place, result: PageResult) -> None:
+    def count(self, task: PageTask, result: PageResult) -> None:
         summary = self.summary
         summary.failed += not result.ok
         summary.done += result.ok
         summary.with_warnings += bool(result.warnings)
         if result.ok and (result.mean_confidence is not None or result.warnings):
             weak = WeakPage(
-                path=str(place.entry.path),
+                path=str(task.entry.path),
                 page=result.page,
                 mean_confidence=result.mean_confidence,
                 doubtful_count=result.doubtful_count,
@@ -141,8 +141,8 @@ class Stream:
         if isinstance(request, OcrImage) and request.page < 1:
             raise OcrError("invalid_argument", f"There is no page {request.page}.", "Pages count from 1.")
         alone = not isinstance(request, BatchOcr)
-        self.itinerary = Itinerary(self.call, self.entries, self.state, pages, request.password, alone)
-        self.results: list[tuple[Place, PageResult]] = []
+        self.page_iterator = PageIterator(self.call, self.entries, self.state, pages, request.password, alone)
+        self.results: list[tuple[PageTask, PageResult]] = []
         self._room = self.call.chars - ENVELOPE
 
     async def fill(self) -> str | None:
@@ -151,56 +151,56 @@ class Stream:
         reader = await Reader.ready(self.call, request)
         try:
             async with self.call.in_order(
-                self.itinerary, lambda place: reader.read(place.ref, request.engine, request.text_layer)
+                self.page_iterator, lambda task: reader.read(task.ref, request.engine, request.text_layer)
             ) as readings:
-                async for place, reading in readings:
-                    if not self._take(place, reading):
+                async for task, reading in readings:
+                    if not self._take(task, reading):
                         break
-                    await self.itinerary.passed(place)
+                    await self.page_iterator.passed(task)
                 else:
                     return None
         except OutOfTime:
             pass
         return self.state.suspend(self.call, request)
 
-    def _take(self, place: Place, reading: Page | Problem) -> bool:
+    def _take(self, task: PageTask, reading: Page | Problem) -> bool:
         """Adds the page, or what fits of it. Returns whether all of it went in."""
         start, match_count = self.state.offset, 0
         if isinstance(reading, Problem):
-            portions, result = None, PageResult(page=place.number, engine=self.request.engine, ok=False, error=reading)
+            chunks, result = None, PageResult(page=task.number, engine=self.request.engine, ok=False, error=reading)
         else:
             lines, match_count = matching_lines(reading.lines, self.find) if self.find else (list(reading.lines), 0)
-            portions = Portions(
-                place.number, reading, lines if self.request.detail != "summary" else [], self.request.detail
+            chunks = Chunks(
+                task.number, reading, lines if self.request.detail != "summary" else [], self.request.detail
             )
-            result = portions.result(start, portions.end)
+            result = chunks.result(start, chunks.end)
         # A page that may have been misread is not silently a page without a match.
         is_listed = not result.ok or (not self.failures_only and (not self.find or match_count or result.warnings))
-        if is_listed and (cost := self._cost(place, result)) > self._room:
+        if is_listed and (cost := self._cost(task, result)) > self._room:
             if self.results:
-                self.itinerary.stop_at(place, start)
+                self.page_iterator.stop_at(task, start)
                 return False
-            if portions and portions.end > start + 1:
-                stop = portions.largest(start, lambda part: self._cost(place, part) <= self._room)
-                self.results.append((place, portions.result(start, stop)))
-                self.itinerary.stop_at(place, stop)
+            if chunks and chunks.end > start + 1:
+                stop = chunks.largest(start, lambda part: self._cost(task, part) <= self._room)
+                self.results.append((task, chunks.result(start, stop)))
+                self.page_iterator.stop_at(task, stop)
                 return False
         if is_listed:
-            self.results.append((place, result))
+            self.results.append((task, result))
             self._room -= cost
-        self.state.count(place, result)
+        self.state.count(task, result)
         self.state.match_count += match_count
         return True
 
-    def _cost(self, place: Place, result: PageResult) -> int:
+    def _cost(self, task: PageTask, result: PageResult) -> int:
         if self._room == math.inf:
             return 0
         is_repeated = isinstance(self.request, OcrPdf) and self.request.detail != "text"
-        extra = json.dumps(result.text * is_repeated + str(place.entry.path), ensure_ascii=False)
+        extra = json.dumps(result.text * is_repeated + str(task.entry.path), ensure_ascii=False)
         return size_of(result) + text_size(extra) + 30
 
     def progress(self, cursor: str | None, *operands: object) -> Progress:
-        progress = self.itinerary.progress(cursor, command_line("ocr", self.request, *operands))
+        progress = self.page_iterator.progress(cursor, command_line("ocr", self.request, *operands))
         if self.find and cursor is None and not self.state.match_count:
             progress.hint = "Nothing matched. All the words must stand together; put | between alternatives."
         return progress
@@ -218,7 +218,7 @@ async def ocr_image(call: Call, request: OcrImage) -> ImageResult:
     pending = PageResult(
         page=request.page, engine=request.engine, continues=True, warnings=["Still reading: call again with cursor."]
     )
-    result, count = stream.results[0][1] if stream.results else pending, stream.itinerary.page_count
+    result, count = stream.results[0][1] if stream.results else pending, stream.page_iterator.page_count
     if result.error:
         raise OcrError.of(result.error)
     if count and count > 1:
@@ -243,7 +243,7 @@ async def ocr_pdf(call: Call, request: OcrPdf) -> PdfResult:
     return PdfResult(
         **dict(stream.progress(cursor, entry.path)),
         path=str(entry.path),
-        page_count=stream.itinerary.page_count,
+        page_count=stream.page_iterator.page_count,
         pages=pages,
         full_text="".join(full_text),
         match_count=stream.state.match_count if request.find else None,
@@ -257,8 +257,8 @@ async def batch_ocr(call: Call, request: BatchOcr) -> BatchResult:
     cursor = await stream.fill()
     return BatchResult(
         **dict(stream.progress(cursor, *operands(call, request.paths))),
-        count=stream.itinerary.file_count,
-        results=[FilePage(**dict(page), path=str(place.entry.path)) for place, page in stream.results],
+        count=stream.page_iterator.file_count,
+        results=[FilePage(**dict(page), path=str(task.entry.path)) for task, page in stream.results],
         skipped=listing.skipped,
         summary=stream.state.summary,
         match_count=stream.state.match_count if request.find else None,

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from ocr_eval_mcp.fusion.result import Verdict, doubtful_words
+from ocr_eval_mcp.fusion.result import FusionResult, doubtful_words
 from ocr_eval_mcp.job_types import Options, PageRef
 from ocr_eval_mcp.model import Dispute
 from ocr_eval_mcp.runtime.call import Call
@@ -35,15 +35,15 @@ def _render(template: str, **values: Any) -> bytes:
 
 @dataclass
 class ComparisonReport:
-    pages: list[tuple[PageRef, Verdict]] = field(default_factory=list)
+    pages: list[tuple[PageRef, FusionResult]] = field(default_factory=list)
 
-    def add(self, ref: PageRef, verdict: Verdict) -> None:
+    def add(self, ref: PageRef, verdict: FusionResult) -> None:
         self.pages.append((ref, verdict))
 
     async def html(self, call: Call, request: CompareEngines, result: Comparison) -> bytes:
         options = Options(dpi=request.dpi, password=request.password)
 
-        async def section(ref: PageRef, verdict: Verdict) -> dict[str, Any]:
+        async def section(ref: PageRef, verdict: FusionResult) -> dict[str, Any]:
             page = verdict.fused
             # With one engine there are no disputes, only doubts.
             doubts = (

@@ -17,7 +17,7 @@ from PIL import Image
 
 from ocr_eval_mcp.engines import process
 from ocr_eval_mcp.errors import OcrError
-from ocr_eval_mcp.imaging.page_image import Pixels, Strip, resized
+from ocr_eval_mcp.imaging.page_image import LineRegion, Pixels, resized
 from ocr_eval_mcp.model import Box, Line, Word
 from ocr_eval_mcp.recognition.lines import PageLines
 from ocr_eval_mcp.text.languages import LANGUAGES
@@ -52,7 +52,7 @@ class Session:
 
     def read_found(self, found: PageLines, languages: Sequence[str]) -> list[Line]:
         """Starting Tesseract is slow, so each process gets many lines, as the frames of one TIFF."""
-        pitch, is_cjk = found.habits
+        pitch, is_cjk = found.statistics
         jobs = []
         for strips, codes in _by_script(found, languages):
             is_latin = not is_cjk and all(LANGUAGES[code].script == "Latin" for code in codes)
@@ -63,49 +63,49 @@ class Session:
         with ThreadPoolExecutor(found.threads) as pool:
             shares = pool.map(lambda job: zip(job[0], self.read_each(found.pixels, *job), strict=True), jobs)
             lines = dict(chain.from_iterable(shares))
-        return [lines[strip] for strip in found.strips if (lines[strip].confidence or 0) >= NOISE]
+        return [lines[region] for region in found.strips if (lines[region].confidence or 0) >= NOISE]
 
     def read_each(
-        self, pixels: Pixels, strips: Sequence[Strip], languages: Sequence[str], squeeze: float = 1.0
+        self, pixels: Pixels, strips: Sequence[LineRegion], languages: Sequence[str], squeeze: float = 1.0
     ) -> list[Line]:
         """One line for each strip. Tesseract's own line finder rejects some, which are then read without it."""
         lines = dict(zip(strips, self._read_once(pixels, strips, languages, squeeze), strict=True))
-        lost = [strip for strip in strips if strip.aspect > LOST_LINE and not lines[strip].words]
+        lost = [region for region in strips if region.aspect > LOST_LINE and not lines[region].words]
         lines.update(zip(lost, self._read_once(pixels, lost, languages, squeeze, RAW_LINE), strict=True))
-        return [lines[strip] for strip in strips]
+        return [lines[region] for region in strips]
 
     def _read_once(
         self,
         pixels: Pixels,
-        strips: Sequence[Strip],
+        strips: Sequence[LineRegion],
         languages: Sequence[str],
         squeeze: float = 1.0,
         psm: str = ONE_LINE,
     ) -> list[Line]:
         # Print down a margin may run either way.
         tries = [
-            (at, way) for at, strip in enumerate(strips) for way in (strip, strip.reversed())[: 2 - strip.is_level]
+            (at, way) for at, region in enumerate(strips) for way in (region, region.reversed())[: 2 - region.is_level]
         ]
         crops = [line_picture(pixels, way, squeeze) for _, way in tries]
         words: dict[int, list[Word]] = defaultdict(list)
         for key, found in self._words(crops, languages, ["--psm", psm, "-c", "tessedit_do_invert=0"]).items():
             frame = key[0] - 1
-            strip, width = tries[frame][1], crops[frame].shape[1] - 2 * LINE_MARGIN
+            region, width = tries[frame][1], crops[frame].shape[1] - 2 * LINE_MARGIN
             boxes = [word.box for word in found if word.box]
             for word, box in zip(found, boxes, strict=True):
                 # Tesseract's box for a word sometimes runs on over the words after it.
                 right = min([box.x1, *(other.x0 for other in boxes if other.x0 > box.x0 + LINE_HEIGHT / 4)])
                 start, end = (min(1, max(0, (x - LINE_MARGIN) / width)) for x in (box.x0, right))
-                words[frame].append(replace(word, box=strip.box(start, end)))
+                words[frame].append(replace(word, box=region.box(start, end)))
         lines = [Line(())] * len(strips)
         for frame, found in words.items():
             at = tries[frame][0]
             lines[at] = max(Line(tuple(found)), lines[at], key=lambda line: line.confidence or 0)
         return lines
 
-    def script_of(self, pixels: Pixels, strips: Sequence[Strip]) -> str:
+    def script_of(self, pixels: Pixels, strips: Sequence[LineRegion]) -> str:
         """Tesseract's guess at the script of these lines, or "" if it has none."""
-        crops = [line_picture(pixels, strip)[:, :2000] for strip in strips]
+        crops = [line_picture(pixels, region)[:, :2000] for region in strips]
         width = max(crop.shape[1] for crop in crops)
         sheet = np.vstack([np.pad(crop, ((0, 0), (0, width - crop.shape[1])), constant_values=255) for crop in crops])
         try:
@@ -146,10 +146,10 @@ class Session:
         return output.decode(errors="replace")
 
 
-def line_picture(pixels: Pixels, strip: Strip, squeeze: float = 1.0) -> Pixels:
+def line_picture(pixels: Pixels, region: LineRegion, squeeze: float = 1.0) -> Pixels:
     """A line as Tesseract reads it best: dark on light, of a fixed height, in a margin of its own paper."""
-    width = min(WIDEST, max(2, round(strip.aspect * LINE_HEIGHT * squeeze)))
-    crop = resized(strip.crop(pixels), width, LINE_HEIGHT)
+    width = min(WIDEST, max(2, round(region.aspect * LINE_HEIGHT * squeeze)))
+    crop = resized(region.crop(pixels), width, LINE_HEIGHT)
     dark, paper, light = np.percentile(crop[::2, ::2], (3, 50, 97))
     if light - paper > 1.5 * (paper - dark) + 10:
         crop, paper = 255 - crop, 255 - paper
@@ -157,19 +157,19 @@ def line_picture(pixels: Pixels, strip: Strip, squeeze: float = 1.0) -> Pixels:
     return framed
 
 
-def _by_script(found: PageLines, languages: Sequence[str]) -> list[tuple[list[Strip], Sequence[str]]]:
+def _by_script(found: PageLines, languages: Sequence[str]) -> list[tuple[list[LineRegion], Sequence[str]]]:
     """On a mixed page, plainly Latin lines are kept from the other pack, which would put its look-alikes in them."""
     latin = [code for code in languages if LANGUAGES[code].script == "Latin"]
     if len(latin) in (0, len(languages)):
         return [(found.strips, languages)]
     is_plain = {
-        strip: not unread
+        region: not unread
         and (line.confidence or 0) > PLAINLY_LATIN
         and line.text.isascii()
         and sum(map(str.islower, line.text)) > 5
-        for strip, (line, unread) in zip(found.strips, found.scan(found.strips), strict=True)
+        for region, (line, unread) in zip(found.strips, found.scan(found.strips), strict=True)
     }
     return [
-        ([strip for strip in found.strips if is_plain[strip] == plain], latin if plain else languages)
+        ([region for region in found.strips if is_plain[region] == plain], latin if plain else languages)
         for plain in (True, False)
     ]

@@ -10,7 +10,7 @@ from ocr_eval_mcp.model import Line, Page
 from ocr_eval_mcp.tools.common.results import PageResult, page_result
 
 
-class Portions:
+class Chunks:
     """A page's lines, counted in words. The texts of its portions, put end to end, are the page's text."""
 
     def __init__(self, number: int, page: Page, lines: Sequence[Line], detail: str) -> None:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from statistics import mean
 
-from ocr_eval_mcp.documents.pages import Place
+from ocr_eval_mcp.documents.pages import PageTask
 from ocr_eval_mcp.documents.reader import Reader, Readings
 from ocr_eval_mcp.errors import OcrError, Problem
-from ocr_eval_mcp.fusion.result import Verdict, doubtful_words
+from ocr_eval_mcp.fusion.result import FusionResult, doubtful_words
 from ocr_eval_mcp.model import Page, mean_confidence
 from ocr_eval_mcp.runtime.cursor import QUOTING, State
 from ocr_eval_mcp.text.words import has_digit
@@ -102,8 +102,8 @@ class CompareState(State):
     # For a single page: each engine's text, and the fused one, as far as they are not yet sent.
     texts: dict[str, str] = {}
 
-    def add(self, place: Place, readings: Readings, verdict: Verdict | None) -> None:
-        path, number = str(place.entry.path), place.number
+    def add(self, task: PageTask, readings: Readings, verdict: FusionResult | None) -> None:
+        path, number = str(task.entry.path), task.number
         for name, reading in readings.items():
             if isinstance(reading, Problem):
                 self.failures.append(Failure(path=path, page=number, engine=name, error=reading))
@@ -111,12 +111,12 @@ class CompareState(State):
             self.seconds_by_engine[name] = self.seconds_by_engine.get(name, 0) + reading.elapsed_s
             if (confidence := mean_confidence(reading.words)) is not None:
                 self.confidences.setdefault(name, []).append(confidence)
-            where = f"{place.entry.path.name} page {number}, {name}"
+            where = f"{task.entry.path.name} page {number}, {name}"
             self.warnings += [f"{where}: {warning}" for warning in reading.warnings]
         if verdict is None:
             return
         estimates = {name: verdict.estimates.get(name, 1.0) for name in (*readings, "consensus")}
-        self.tallies.append(PageTally(subfolder=subfolder(place.entry), words=verdict.word_count, estimates=estimates))
+        self.tallies.append(PageTally(subfolder=subfolder(task.entry), words=verdict.word_count, estimates=estimates))
         self.similarities += verdict.similarities
         self._add_weak_spots(path, number, verdict.fused)
         if len(self.plan) == 1:

@@ -11,12 +11,12 @@ from pathlib import Path
 
 from pydantic import Field
 
-from ocr_eval_mcp.documents.pages import Place, begun_document, open_document, progress_of
+from ocr_eval_mcp.documents.pages import PageTask, begun_document, open_document, progress_of
 from ocr_eval_mcp.documents.reader import Reader, Readings
 from ocr_eval_mcp.engines.registry import Spec
 from ocr_eval_mcp.errors import OcrError, Problem, problem_of
 from ocr_eval_mcp.fs.folders import Entry, list_files
-from ocr_eval_mcp.fusion.result import Verdict
+from ocr_eval_mcp.fusion.result import FusionResult
 from ocr_eval_mcp.job_types import PageRef
 from ocr_eval_mcp.model import Page
 from ocr_eval_mcp.runtime.call import Call, OutOfTime
@@ -30,7 +30,7 @@ from ocr_eval_mcp.tools.common.results import (
 from ocr_eval_mcp.tools.compare.sampling import choose_pages
 from ocr_eval_mcp.tools.compare.summary import CompareState, Comparison, EngineScore, conclude
 
-Observer = Callable[[PageRef, Verdict], None]
+Observer = Callable[[PageRef, FusionResult], None]
 
 
 class CompareEngines(OcrArguments):
@@ -111,33 +111,33 @@ async def _go_through(
     call.single_page = len(state.plan) == 1
     await call.in_time(begun_document(call, state, request.password))
 
-    async def places() -> AsyncIterator[Place]:
+    async def tasks() -> AsyncIterator[PageTask]:
         for name, number in state.plan[state.pages_done :]:
             entry = Entry(Path(os.fsdecode(name)), path if is_folder else path.parent)
             try:
-                yield Place(entry, await open_document(call, entry.path, request.password), number)
+                yield PageTask(entry, await open_document(call, entry.path, request.password), number)
             except (OcrError, OSError) as error:
-                yield Place(entry, problem_of(error), number)
+                yield PageTask(entry, problem_of(error), number)
 
-    async def judge(place: Place) -> tuple[Readings, Verdict | None]:
-        readings = await reader.readings(place.ref, specs)
+    async def judge(task: PageTask) -> tuple[Readings, FusionResult | None]:
+        readings = await reader.readings(task.ref, specs)
         has_page = any(isinstance(reading, Page) for reading in readings.values())
-        return readings, await reader.verdict(place.ref, readings) if has_page else None
+        return readings, await reader.verdict(task.ref, readings) if has_page else None
 
-    async with call.in_order(places(), judge) as judged:
-        async for place, outcome in judged:
+    async with call.in_order(tasks(), judge) as judged:
+        async for task, outcome in judged:
             if isinstance(outcome, Problem):
-                state.failures.append(Failure(path=str(place.entry.path), page=place.number, error=outcome))
+                state.failures.append(Failure(path=str(task.entry.path), page=task.number, error=outcome))
             else:
-                state.add(place, *outcome)
+                state.add(task, *outcome)
                 if observer and outcome[1]:
-                    observer(place.ref, outcome[1])
+                    observer(task.ref, outcome[1])
             state.pages_done += 1
-            state.path, state.begun_digest = os.fsencode(place.entry.path), ""
+            state.path, state.begun_digest = os.fsencode(task.entry.path), ""
             # A single page's texts may take further calls to send.
             has_more = len(state.plan) == 1 or any(name == state.path for name, _ in state.plan[state.pages_done :])
-            if has_more and isinstance(place.document, PageRef):
-                state.begun_digest = place.document.digest
+            if has_more and isinstance(task.document, PageRef):
+                state.begun_digest = task.document.digest
             await call.report(state.pages_done, len(state.plan))
 
 

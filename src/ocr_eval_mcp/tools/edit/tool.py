@@ -80,7 +80,7 @@ def editable(mark: Mark, operation: Operation, padding: int) -> Mark:
 
 def issue_token(call: Call, plan: object) -> str:
     token = secrets.token_hex(12)
-    call.host.tokens.put(token, plan)
+    call.host.handles.put(token, plan)
     return token
 
 
@@ -93,7 +93,7 @@ async def plan_edit(call: Call, request: PreviewEdit) -> tuple[Plan, PageRef]:
     ref = await open_document(call, path, request.password)
     spots = []
     for match_id in dict.fromkeys(request.match_ids):
-        spot = call.host.tokens.get(match_id)
+        spot = call.host.handles.get(match_id)
         if not isinstance(spot, Spot) or spot.digest != ref.digest:
             message = f"The match {match_id} is unknown, has expired, or is not of this file as it is now."
             raise OcrError(
@@ -151,7 +151,7 @@ async def _add_pictures(call: Call, result: Preview, plan: Plan, ref: PageRef, n
 async def commit_edit(call: Call, request: CommitEdit) -> Committed:
     output = call.guard.destination(request.output_path)
     state = State.resume(call, request, request.cursor)
-    plan = call.host.tokens.get(request.preview_token)
+    plan = call.host.handles.get(request.preview_token)
     if not isinstance(plan, Plan):
         raise token_expired()
     result = Committed(count=len(plan.marks))
@@ -169,6 +169,6 @@ async def commit_edit(call: Call, request: CommitEdit) -> Committed:
         await carry_out(call, [(plan, output)], Writer(call.guard, [plan.path], request.overwrite), finished)
     if result.output_path is None:
         # A long file may take longer than a token lasts.
-        call.host.tokens.put(request.preview_token, plan)
+        call.host.handles.put(request.preview_token, plan)
         result.pages_done, result.next_cursor = len(plan.done), state.suspend(call, request)
     return result

@@ -76,7 +76,7 @@ def cut_to_pages(truth: Transcript, numbers: Sequence[int], page_count: int, sel
     return "\n".join(truth.pages[number] for number in wanted if number in truth.pages)
 
 
-async def mark(
+async def score_file(
     call: Call, path: str, truth: Truth, text: str, pages: Sequence[ReadPage], mode: Mode
 ) -> tuple[Score, list[ErrorEntry], FileScore]:
     texts = [page.text for page in pages]

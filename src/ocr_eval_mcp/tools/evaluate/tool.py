@@ -15,8 +15,8 @@ from pydantic import Field
 from ocr_eval_mcp import __version__
 from ocr_eval_mcp.documents.gather import Gathered, GatherState, gather_files
 from ocr_eval_mcp.documents.pages import (
-    Itinerary,
-    Place,
+    PageIterator,
+    PageTask,
     check_pages,
     entries_from,
     progress_of,
@@ -33,7 +33,7 @@ from ocr_eval_mcp.scoring.normalise import Mode
 from ocr_eval_mcp.tools.common.command_line import command_line
 from ocr_eval_mcp.tools.common.requests import OcrArguments, Pages
 from ocr_eval_mcp.tools.common.results import Failure, fitting, text_size
-from ocr_eval_mcp.tools.evaluate.file_scoring import ReadPage, Truth, cut_to_pages, mark
+from ocr_eval_mcp.tools.evaluate.file_scoring import ReadPage, Truth, cut_to_pages, score_file
 from ocr_eval_mcp.tools.evaluate.pairing import Pairs, pair_files
 from ocr_eval_mcp.tools.evaluate.summary import Evaluation, FileScore, Tally, lead_of
 
@@ -121,7 +121,8 @@ class _Run:
             numbers = [page.number for page in next(iter(readings.values()))]
             text = cut_to_pages(truth.transcript, numbers, page_count, self.request.pages)
             marked = [
-                await mark(self.call, name, truth, text, pages, self.request.normalize) for pages in readings.values()
+                await score_file(self.call, name, truth, text, pages, self.request.normalize)
+                for pages in readings.values()
             ]
         except (OcrError, OSError) as error:
             if self.alone or not (path and self.truths):
@@ -162,27 +163,25 @@ class _Run:
             state.pages_done += 1
             await self.call.report(state.pages_done, total)
 
-    async def score_scans(self, itinerary: Itinerary, reader: Reader, engines: list[str]) -> None:
+    async def score_scans(self, page_iterator: PageIterator, reader: Reader, engines: list[str]) -> None:
         specs = {spec.name: spec for engine in engines for spec in reader.specs_for(engine)}
 
-        async def read(place: Place) -> list[Page | Problem]:
+        async def read(task: PageTask) -> list[Page | Problem]:
             # One job for all engines, so that they share the page's intake.
-            known = await reader.readings(place.ref, list(specs.values()))
-            return [await _or_problem(reader, place, engine, known) for engine in engines]
+            known = await reader.readings(task.ref, list(specs.values()))
+            return [await _or_problem(reader, task, engine, known) for engine in engines]
 
         async def finish(file: Gathered) -> bool:
             readings = {engine: [ReadPage.of(*page) for page in file.readings(at)] for at, engine in enumerate(engines)}
             await self.settle(file.path, readings, file.page_count)
             return True
 
-        await gather_files(self.call, itinerary, self.state, read, finish)
+        await gather_files(self.call, page_iterator, self.state, read, finish)
 
 
-async def _or_problem(reader: Reader, place: Place, engine: str, known: dict[str, Page | Problem]) -> Page | Problem:
+async def _or_problem(reader: Reader, task: PageTask, engine: str, known: dict[str, Page | Problem]) -> Page | Problem:
     try:
-        return await reader.choose(
-            place.ref, engine, {spec.name: known[spec.name] for spec in reader.specs_for(engine)}
-        )
+        return await reader.choose(task.ref, engine, {spec.name: known[spec.name] for spec in reader.specs_for(engine)})
     except OcrError as error:
         return error.problem
 
@@ -196,7 +195,7 @@ async def evaluate_accuracy(call: Call, request: EvaluateAccuracy, observer: Obs
     alone = not (reading_path and reading_path.is_dir())
     run = _Run(call, request, state, pairs.truths if truth_path else None, alone, observer)
     command = command_line("evaluate", request, reading_path or "OCR", truth_path or "TRUTH")
-    reader = itinerary = None
+    reader = page_iterator = None
     try:
         if pairs.readings and is_scan(call.guard, pairs.readings[0].path):
             if alone and not request.cursor:
@@ -204,16 +203,16 @@ async def evaluate_accuracy(call: Call, request: EvaluateAccuracy, observer: Obs
                 await asyncio.to_thread(run.truth_for, reading_path)
             reader = await asyncio.to_thread(Reader, call, request)
             engines = await asyncio.to_thread(_engine_names, reader, request.engine)
-            itinerary = Itinerary(call, pairs.readings, state, request.pages, request.password, alone)
-            await run.score_scans(itinerary, reader, engines)
+            page_iterator = PageIterator(call, pairs.readings, state, request.pages, request.password, alone)
+            await run.score_scans(page_iterator, reader, engines)
         else:
             paths = [entry.path for entry in entries_from(pairs.readings, state)]
             await run.score_texts(paths if reading_path else [None], len(pairs.readings) or 1)
     except OutOfTime:
         cursor, total = state.suspend(call, request), len(pairs.readings) or 1
         progress = (
-            itinerary.progress(cursor, command)
-            if itinerary
+            page_iterator.progress(cursor, command)
+            if page_iterator
             else progress_of(state, cursor, total, total - state.pages_done, command)
         )
         return Evaluation(**dict(progress), normalize=request.normalize)

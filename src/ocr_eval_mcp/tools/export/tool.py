@@ -14,7 +14,7 @@ from typing import Literal
 from pydantic import Field
 
 from ocr_eval_mcp.documents.gather import Gathered, GatherState, gather_files
-from ocr_eval_mcp.documents.pages import Itinerary, Place, page_numbers, reopen
+from ocr_eval_mcp.documents.pages import PageIterator, PageTask, page_numbers, reopen
 from ocr_eval_mcp.documents.reader import Reader
 from ocr_eval_mcp.errors import OcrError, Problem, problem_of
 from ocr_eval_mcp.formats import layout
@@ -162,8 +162,8 @@ class _Export:
             self.plans[path, ref.digest] = plan
         return self.plans[path, ref.digest]
 
-    async def read(self, place: Place) -> list[Page | Problem]:
-        ref, path = place.ref, place.entry.path
+    async def read(self, task: PageTask) -> list[Page | Problem]:
+        ref, path = task.ref, task.entry.path
         if "png" in self.request.formats:
             await self._write_raster(path, ref)
         if not self._plan(path, ref).due:
@@ -275,15 +275,15 @@ async def export_ocr(call: Call, request: ExportOcr) -> Exported:
     ).entries
     state = ExportState.resume(call, request, request.cursor)
     reader = await Reader.ready(call, request)
-    itinerary = Itinerary(call, entries, state, request.pages, request.password, alone=False)
+    page_iterator = PageIterator(call, entries, state, request.pages, request.password, alone=False)
     cursor = None
     with closing(ExportRecord(call.guard, folder, [entry.path for entry in entries], request.overwrite)) as record:
         export = _Export(call, request, state, reader, Mirror(entries, folder), record)
         try:
-            await gather_files(call, itinerary, state, export.read, export.finish)
+            await gather_files(call, page_iterator, state, export.read, export.finish)
         except OutOfTime:
             cursor = state.suspend(call, request)
-    progress = itinerary.progress(cursor, command_line("export", request, *operands(call, request.paths)))
+    progress = page_iterator.progress(cursor, command_line("export", request, *operands(call, request.paths)))
     if state.skipped and cursor is None:
         progress.hint = f"{state.skipped} file(s) were up to date and were skipped; overwrite=true writes them anew."
     return Exported(

@@ -11,7 +11,7 @@ from pathlib import Path
 from pydantic import Field
 
 from ocr_eval_mcp.documents.gather import Gathered, GatherState, gather_files
-from ocr_eval_mcp.documents.pages import Itinerary, Place, progress_of
+from ocr_eval_mcp.documents.pages import PageIterator, PageTask, progress_of
 from ocr_eval_mcp.documents.reader import Reader
 from ocr_eval_mcp.editing.marks import Edited, Mark
 from ocr_eval_mcp.errors import OcrError, Problem
@@ -52,7 +52,7 @@ class RunRoutine(ReadingArguments):
     overwrite: Overwrite = False
 
 
-class Row(Match):
+class RoutineRow(Match):
     path: PathText
     step: str
     operation: str
@@ -67,9 +67,9 @@ class StepCount(Result):
 class Findings(Result):
     """Each entry is sent once, in whichever reply has room for it."""
 
-    rows: list[Row] = []
+    rows: list[RoutineRow] = []
     # As in find_text. They are never edited.
-    near_matches: list[Row] = []
+    near_matches: list[RoutineRow] = []
     no_match: list[StepCount] = []
     many_matches: list[StepCount] = []
     failures: list[Failure] = []
@@ -150,7 +150,7 @@ async def _apply(
     for step, hits in zip(steps, found, strict=False):
         for hit in hits:
             match = issue_match(call, file.digest, hit, reading)
-            row = Row(**dict(match), path=path, step=step.name, operation=step.operation)
+            row = RoutineRow(**dict(match), path=path, step=step.name, operation=step.operation)
             (findings.near_matches if hit.is_near else findings.rows).append(row)
         matches = [hit.mark for hit in hits if not hit.is_near]
         if len(matches) != 1:
@@ -196,7 +196,7 @@ async def run_routine(call: Call, request: RunRoutine) -> RoutineResult:
     )
     if not request.preview_token:
         return await _preview(call, request, Batch(steps, entries), passed_over, command)
-    batch = call.host.tokens.get(request.preview_token)
+    batch = call.host.handles.get(request.preview_token)
     if not isinstance(batch, Batch):
         raise token_expired()
     if (
@@ -217,18 +217,18 @@ async def _preview(
 ) -> RoutineResult:
     state, reader = PreviewState.resume(call, request, request.cursor), await Reader.ready(call, request)
     if state.token and _edits(batch.steps):
-        if not isinstance(kept := call.host.tokens.get(state.token), Batch):
+        if not isinstance(kept := call.host.handles.get(state.token), Batch):
             raise expired("The edits that were previewed so far are gone.")
         batch = kept
     if not request.cursor:
         state.unsent.warnings += [PageWarning(path=str(path), page=None, warning=PASSED_OVER) for path in passed_over]
     state.token = state.token or secrets.token_hex(12)
-    itinerary = Itinerary(call, batch.entries, state, request.pages, request.password, alone=False)
+    page_iterator = PageIterator(call, batch.entries, state, request.pages, request.password, alone=False)
     room, reading = call.chars * FINDINGS_SHARE, reading_of(request)
     with_password = reading.model_copy(update={"password": request.password})
 
-    async def read(place: Place) -> list[Page | Problem]:
-        return [await reader.read(place.ref, request.engine, request.text_layer)]
+    async def read(task: PageTask) -> list[Page | Problem]:
+        return [await reader.read(task.ref, request.engine, request.text_layer)]
 
     async def finish(file: Gathered) -> bool:
         if marks := await _apply(call, file, batch.steps, reading, state.unsent):
@@ -236,13 +236,13 @@ async def _preview(
         return not call.is_bounded or size_of(state.unsent) < room
 
     try:
-        is_done = size_of(state.unsent) < room and await gather_files(call, itinerary, state, read, finish)
+        is_done = size_of(state.unsent) < room and await gather_files(call, page_iterator, state, read, finish)
     except OutOfTime:
         is_done = False
     sent = state.unsent.take(room)
     cursor = None if is_done and state.unsent.is_empty else state.suspend(call, request)
-    progress = itinerary.progress(cursor, command)
-    call.host.tokens.put(state.token, batch)
+    progress = page_iterator.progress(cursor, command)
+    call.host.handles.put(state.token, batch)
     token = state.token if batch.plans and cursor is None else None
     if token:
         progress.hint = (
@@ -258,7 +258,7 @@ async def _write(call: Call, request: RunRoutine, batch: Batch, folder: Path, co
     state, plans = WriteState.resume(call, request, request.cursor), list(batch.plans.values())
     mirror = Mirror(batch.entries, folder)
     writer = Writer(call.guard, [entry.path for entry in batch.entries], request.overwrite)
-    call.host.tokens.put(request.preview_token, batch)
+    call.host.handles.put(request.preview_token, batch)
 
     async def finished(plan: Plan, outcome: Edited | Problem) -> None:
         if isinstance(outcome, Problem):
