@@ -78,9 +78,9 @@ def main():
     recorders = {name: Recorder(network.load(name)) for name in ("det", "rec")}
     for seed in range(40):
         pixels = rough_page(seed)
-        for strip in detector.detect_lines(recorders["det"], pixels, 1):
-            width = int(np.clip(round(strip.aspect * recogniser.HEIGHT * 0.8 / 64) * 64, 64, 1280))
-            recorders["rec"].run(resized(strip.crop(pixels), width, recogniser.HEIGHT))
+        for region in detector.Detector(recorders["det"]).detect(pixels, 1):
+            width = int(np.clip(round(region.aspect * recogniser.HEIGHT * 0.8 / 64) * 64, 64, 1280))
+            recorders["rec"].run(resized(region.crop(pixels), width, recogniser.HEIGHT))
     ranges = {name: recorder.ranges() for name, recorder in recorders.items()}
     network.RANGES.write_text(json.dumps(ranges, separators=(",", ":")) + "\n", "utf-8")
 

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 from ocr_eval_mcp.fs.files import Source
+
+TextLayer = Literal["auto", "never", "always"]
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,7 @@ class Options:
     dpi: int = 300
     preprocess: bool = False
     password: str = field(default="", repr=False)
+    text_layer: TextLayer = "never"
 
 
 @dataclass(frozen=True)

@@ -102,7 +102,7 @@ class Word:
     # No space stands before it, as in Chinese.
     joined: bool = False
     alternatives: tuple[str, ...] = ()
-    # The recogniser's scores under this word, packed by `analysis.lattice`.
+    # The recogniser's scores under this word, packed by `recognition.ctc`.
     lattice: str = ""
 
 
@@ -217,6 +217,8 @@ class Page:
     disputes: tuple[Dispute, ...] = ()
     elapsed_s: float = 0.0
     blocks: tuple[Block, ...] = ()
+    # Of the engine. What depends on how an engine behaves goes by this, never by its name.
+    family: str = ""
 
     @property
     def text(self) -> str:

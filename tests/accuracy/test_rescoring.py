@@ -2,12 +2,12 @@ import pytest
 
 from ocr_eval_mcp.model import Box, Line, Word
 from ocr_eval_mcp.recognition.ctc import likeliest
+from ocr_eval_mcp.recognition.rescoring import rescored
 from ocr_eval_mcp.text.lexicon import Lexicon
-from ocr_eval_mcp.text.plausibility import rescored
 from tests.accuracy.test_lattice import BLANK, lattice_of
 
 
-def rescored(*frames, language="en"):
+def word_of(*frames, language="en"):
     lattice = lattice_of(*frames)
     word = Word(next(iter(likeliest(lattice))), Box(0, 0, 70, 10), 1.0, lattice=lattice)
     return rescored(Line((word,)), Lexicon([language]))
@@ -24,7 +24,7 @@ def rescored(*frames, language="en"):
     ids=["word", "number", "digit in a word", "case"],
 )
 def test_a_near_tie_goes_to_a_word_or_a_number(frames, text):
-    assert rescored(*frames).text == text
+    assert word_of(*frames).text == text
 
 
 @pytest.mark.parametrize(
@@ -38,25 +38,25 @@ def test_a_near_tie_goes_to_a_word_or_a_number(frames, text):
     ids=["clear print", "digits", "space in a number", "unlisted name"],
 )
 def test_otherwise_the_recogniser_is_not_overruled(frames, text):
-    assert rescored(*frames).text == text
+    assert word_of(*frames).text == text
 
 
 @pytest.mark.parametrize(("language", "text"), [("en", "night"), ("de", "nicht")])
 def test_the_language_decides(language, text):
-    assert rescored(*"ni", {"c": 0.5, "g": 0.5}, *"ht", language=language).text == text
+    assert word_of(*"ni", {"c": 0.5, "g": 0.5}, *"ht", language=language).text == text
 
 
 def test_a_rescued_word_stays_doubtful_and_keeps_the_other_reading():
-    (word,) = rescored(*"wat", {"c": 0.8, "e": 0.2}, "r").words
+    (word,) = word_of(*"wat", {"c": 0.8, "e": 0.2}, "r").words
     assert word.confidence < 0.5
     assert word.alternatives == ("watcr",)
 
 
 def test_a_dropped_space_gives_two_words_with_their_own_boxes():
-    words = rescored(*"the", {BLANK: 0.6, " ": 0.4}, *"sea").words
+    words = word_of(*"the", {BLANK: 0.6, " ": 0.4}, *"sea").words
     assert [(word.text, word.box) for word in words] == [("the", Box(0, 0, 30, 10)), ("sea", Box(40, 0, 70, 10))]
 
 
 @pytest.mark.parametrize(("language", "text"), [("cs", "loď"), ("en", "lod'")])
 def test_an_apostrophe_is_a_caron_only_in_czech_and_slovak(language, text):
-    assert rescored(*"lod'", language=language).text == text
+    assert word_of(*"lod'", language=language).text == text

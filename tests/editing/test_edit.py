@@ -8,7 +8,7 @@ from PIL import ExifTags, Image, ImageSequence
 
 from fixtures import drawing, make
 from ocr_eval_mcp.documents.pages import source_of
-from ocr_eval_mcp.editing import jobs
+from ocr_eval_mcp.editing import applying
 from ocr_eval_mcp.editing.marks import Mark
 from ocr_eval_mcp.errors import OcrError
 from ocr_eval_mcp.fs.guard import Guard
@@ -388,6 +388,6 @@ def test_a_commit_fails_if_the_words_are_still_there(server, monkeypatch):
     path = FIXTURES / "receipt.png"
     x0, y0, x1, y1 = server.call("find_text", path=path, text=SECRET)["matches"][0]["bbox"]
     mark = Mark(1, *picture("receipt").size, (((x0, y0), (x1, y0), (x1, y1), (x0, y1)),), SECRET, "erase")
-    monkeypatch.setattr(jobs, "edited_image", lambda *_: path.read_bytes())
+    monkeypatch.setattr(applying, "edited_image", lambda *_: path.read_bytes())
     with pytest.raises(OcrError, match="could still be read"):
-        jobs.commit(None, PageRef(source_of(Guard(None), path), "", False, False, 1), "", [mark], "out.png")
+        applying.commit(PageRef(source_of(Guard(None), path), "", False, False, 1), "", [mark], "out.png")

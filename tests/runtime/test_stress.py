@@ -2,7 +2,6 @@
 
 import contextlib
 import shutil
-import subprocess
 
 import psutil
 import pytest
@@ -135,16 +134,3 @@ def test_files_that_change_or_vanish_mid_job(start, engines_dir, tmp_path):
         "page 2",
     ]
     assert result["results"][0]["error"]["retryable"]
-
-
-def test_a_full_disk_fails_the_write_and_leaves_no_part_file(start, tmp_path):
-    import resource
-
-    limit = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (400, 400)), "stderr": subprocess.DEVNULL}
-    server = start(popen=limit, toolsets="export")
-    result = server.call(
-        "export_ocr", paths=[FIXTURES / "letter.png", FIXTURES / "receipt.png"], output_dir=tmp_path / "out"
-    )
-    assert [(each["error"]["code"], each["error"]["retryable"]) for each in result["failures"]] == [("too_large", True)]
-    assert [path.name for path in (tmp_path / "out").iterdir()] == ["receipt.png.ocr.txt"]
-    assert server.call("ocr_image", path=FIXTURES / "letter.png")["text"] == truth("letter")

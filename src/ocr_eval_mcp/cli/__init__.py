@@ -1,1 +1,1 @@
-"""Commands over the services."""
+"""Commands over the tools."""

@@ -11,8 +11,8 @@ from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ocr_eval_mcp import limits
-from ocr_eval_mcp.errors import OcrError, Problem, clipped, printable, problem_of
+from ocr_eval_mcp import jobs, limits
+from ocr_eval_mcp.errors import OcrError, Problem, printable, problem_of
 from ocr_eval_mcp.fs.files import Source, digest, signature
 from ocr_eval_mcp.fs.folders import SCAN_SUFFIXES, Entry
 from ocr_eval_mcp.fs.guard import Guard
@@ -20,7 +20,6 @@ from ocr_eval_mcp.job_types import PageRef
 from ocr_eval_mcp.runtime.call import Call
 from ocr_eval_mcp.runtime.cursor import State, expired
 from ocr_eval_mcp.runtime.host import key_of
-from ocr_eval_mcp.tools.common.results import Progress
 
 ONE_PAGE_SUFFIXES = SCAN_SUFFIXES - {".pdf", ".tif", ".tiff"}
 PATH_HASH_BYTES = 8
@@ -56,7 +55,7 @@ async def open_document(call: Call, path: Path, password: str) -> PageRef:
             call.host.cache.put(key, str(facts[0]).encode())
 
     job = key_of(ref.digest, "open", password, str(path))
-    count, is_secret = await call.work_once(job, "pipeline.page:count_pdf_pages", ref.source, password, keep=keep)
+    count, is_secret = await call.work_once(job, jobs.count_pdf_pages(ref.source, password), keep)
     call.saw_secret |= is_secret
     return replace(ref, page_count=count, is_secret=is_secret)
 
@@ -163,7 +162,7 @@ class PageIterator:
         """With `alone`, the job is one file, whose failure to open is the call's."""
         if not alone:
             check_pages(pages)
-        self._call, self._state, self._pages, self._password, self._alone = call, state, pages, password, alone
+        self._call, self.state, self._pages, self._password, self._alone = call, state, pages, password, alone
         self._entries = entries_from(entries, state)
         self._start = (state.path, state.page)
         # Those that are done, even if they have gone since, and those to come.
@@ -175,7 +174,7 @@ class PageIterator:
         self.page_count: int | None = None
 
     async def __aiter__(self) -> AsyncIterator[PageTask]:
-        if begun := await begun_document(self._call, self._state, self._password):
+        if begun := await begun_document(self._call, self.state, self._password):
             self.page_count = begun.page_count
         for at, entry in enumerate(self._entries):
             files_after = len(self._entries) - at - 1
@@ -202,7 +201,7 @@ class PageIterator:
                 yield PageTask(entry, document, number, len(numbers) - done, files_after)
 
     def stop_at(self, task: PageTask, offset: int = 0) -> None:
-        state, path = self._state, os.fsencode(task.entry.path)
+        state, path = self.state, os.fsencode(task.entry.path)
         if offset:
             state.begun_digest = task.ref.digest
         elif path != state.path:
@@ -213,32 +212,17 @@ class PageIterator:
     async def passed(self, task: PageTask) -> None:
         """Page 0 stands for the end of a file."""
         self.stop_at(task)
-        self._state.page = task.number + 1 if task.pages_after else 0
+        self.state.page = task.number + 1 if task.pages_after else 0
         # A job of one file may still have results to send after its last page.
-        self._state.begun_digest = task.ref.digest if task.pages_after or self._alone else ""
-        self._state.pages_done += 1
+        self.state.begun_digest = task.ref.digest if task.pages_after or self._alone else ""
+        self.state.pages_done += 1
         self._left = (task.pages_after, task.files_after)
-        await self._call.report(self._state.pages_done, self._total())
+        await self._call.report(self.state.pages_done, self.total())
 
-    def _total(self) -> int | None:
-        return self._state.pages_done + sum(self._left) if self._left[1] <= self._sure_files else None
+    def total(self) -> int | None:
+        return self.state.pages_done + sum(self._left) if self._left[1] <= self._sure_files else None
 
-    def progress(self, cursor: str | None, command: str) -> Progress:
-        state = self._state
-        per_file = max(1.0, (state.pages_done + self._left[0]) / max(1, self.file_count - self._left[1]))
-        return progress_of(state, cursor, self._total(), self._left[0] + self._left[1] * per_file, command)
-
-
-def progress_of(state: State, cursor: str | None, total: int | None, left: float, command: str) -> Progress:
-    if cursor is None:
-        return Progress(pages_done=state.pages_done, pages_total=state.pages_done, eta_s=0.0)
-    hint = None
-    if state.needs_many_calls(left):
-        hint = (
-            "This job needs over ten calls. The command line does it in one go: "
-            f"ocr-eval-mcp {clipped(command, 1500)} ; "
-            "or set OCR_MCP_TOOLSETS=export, whose export_ocr writes the text to files instead of returning it."
-        )
-    return Progress(
-        pages_done=state.pages_done, pages_total=total, eta_s=state.eta(left), next_cursor=cursor, hint=hint
-    )
+    def pages_left(self) -> float:
+        """Files to come are taken to be as long as those so far."""
+        per_file = max(1.0, (self.state.pages_done + self._left[0]) / max(1, self.file_count - self._left[1]))
+        return self._left[0] + self._left[1] * per_file

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from ocr_eval_mcp.editing.marks import Mark, Quad
-from ocr_eval_mcp.job_types import WorkerContext
 from ocr_eval_mcp.model import Page, Word, enclosing, join_words
 from ocr_eval_mcp.search.labels import runs_down
 from ocr_eval_mcp.search.locate import Locator, Query
@@ -25,7 +24,7 @@ class Hit:
     is_near: bool
 
 
-def match_pages(context: WorkerContext, pages: Sequence[tuple[int, Page]], queries: Sequence[Query]) -> list[list[Hit]]:
+def match_pages(pages: Sequence[tuple[int, Page]], queries: Sequence[Query]) -> list[list[Hit]]:
     """For each query, its hits on all the pages."""
     hits: list[list[Hit]] = [[] for _ in queries]
     for number, page in pages:

@@ -13,7 +13,8 @@ from ocr_eval_mcp.editing.marks import Mark
 from ocr_eval_mcp.errors import OcrError
 from ocr_eval_mcp.imaging.page_image import LineRegion, Pixels
 from ocr_eval_mcp.model import LOW_CONFIDENCE
-from ocr_eval_mcp.recognition.lines import PageLines
+from ocr_eval_mcp.recognition import models
+from ocr_eval_mcp.recognition.lines import DetectedLines, LineReader
 from ocr_eval_mcp.search.phrases import folded
 
 LIKE = 60
@@ -41,7 +42,7 @@ def _still_reads(pixels: Pixels, marks: Sequence[Mark]) -> bool:
                     middle.real, middle.imag, max(2, abs(along)), max(2, abs(fourth - first)), cmath.phase(along)
                 )
             )
-        for line, unread in PageLines(pixels, 1, strips).scan(strips):
+        for line, unread in LineReader(models.recogniser(), DetectedLines(pixels, strips), 1).recognise(strips):
             seen, wanted = folded(line.text), folded(mark.text)
             # The tips of other lines' letters read as a few unsure characters.
             is_text = (line.confidence or 0) >= LOW_CONFIDENCE or len(seen) > max(2, len(wanted) / 2)

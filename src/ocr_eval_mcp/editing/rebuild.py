@@ -18,7 +18,7 @@ from ocr_eval_mcp.editing.readback import require_gone, still_there
 from ocr_eval_mcp.editing.remains import remaining, remains_of, under_marks
 from ocr_eval_mcp.imaging.compact import compact
 from ocr_eval_mcp.imaging.embedding import Embedded
-from ocr_eval_mcp.job_types import Options, PageRef, WorkerContext
+from ocr_eval_mcp.job_types import Options, PageRef
 from ocr_eval_mcp.model import Affine, Box, Page, Word
 from ocr_eval_mcp.pdf import loading, writing
 from ocr_eval_mcp.pdf.searchable import InvisibleFont, placed_words, to_points
@@ -59,7 +59,7 @@ def painted_page(ref: PageRef, options: Options, marks: Sequence[Mark]) -> Paint
 
 
 def rebuild_page(
-    context: WorkerContext, ref: PageRef, options: Options, reading: Page, marks: Sequence[Mark], erased: Sequence[str]
+    ref: PageRef, options: Options, reading: Page, marks: Sequence[Mark], erased: Sequence[str]
 ) -> Remains:
     size, embedded, picture = painted_page(ref, options, marks)
     require_gone(picture, erasing(marks))
@@ -81,7 +81,7 @@ def rebuild_page(
     return remains_of(left, erased, pickle.dumps((size, embedded, left)))
 
 
-def bind_pages(context: WorkerContext, pages: Sequence[bytes], marks: Sequence[Mark], password: str) -> bytes:
+def bind_pages(pages: Sequence[bytes], marks: Sequence[Mark], password: str) -> bytes:
     """The pages that `rebuild_page` packed, as one file."""
     erased, readings = by_page(erasing(marks)), {}
     with pymupdf.open() as document:

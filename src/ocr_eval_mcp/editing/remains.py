@@ -7,7 +7,6 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from ocr_eval_mcp.editing.marks import Mark, Remains, erasing
-from ocr_eval_mcp.job_types import WorkerContext
 from ocr_eval_mcp.model import Box, Line, Page, Word, enclosing
 from ocr_eval_mcp.search.labels import with_labels_apart
 from ocr_eval_mcp.search.locate import Locator
@@ -57,5 +56,5 @@ def remains_of(left: Page, erased: Sequence[str], packed: bytes = b"") -> Remain
     return Remains(packed, shows_words=bool(found.matches), shows_similar=bool(found.near))
 
 
-def image_page(context: WorkerContext, reading: Page, marks: Sequence[Mark], erased: Sequence[str]) -> Remains:
+def image_page(reading: Page, marks: Sequence[Mark], erased: Sequence[str]) -> Remains:
     return remains_of(remaining(reading, marks), erased)

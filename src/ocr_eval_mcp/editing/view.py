@@ -10,7 +10,7 @@ from ocr_eval_mcp import limits
 from ocr_eval_mcp.editing.images import RED, saved
 from ocr_eval_mcp.errors import OcrError
 from ocr_eval_mcp.imaging.decode import load_picture
-from ocr_eval_mcp.job_types import Options, PageRef, WorkerContext
+from ocr_eval_mcp.job_types import Options, PageRef
 from ocr_eval_mcp.model import Box
 
 LONGEST_SIDE, SHORTEST_VIEW, LARGEST_ZOOM = 1560, 600, 4
@@ -50,13 +50,12 @@ def fitted(picture: Image.Image) -> Image.Image:
     )
 
 
-def raster(context: WorkerContext, ref: PageRef, options: Options) -> bytes:
+def raster(ref: PageRef, options: Options) -> bytes:
     picture = _picture(ref, options)
     return saved(picture, "PNG", compress_level=1, dpi=picture.info.get("dpi"))
 
 
 def view(
-    context: WorkerContext,
     ref: PageRef,
     options: Options,
     region: Sequence[int],
@@ -80,9 +79,7 @@ def view(
     return encoded(picture), page.size, list(shown), zoom
 
 
-def illustrate(
-    context: WorkerContext, ref: PageRef, options: Options, regions: Sequence[Sequence[int]]
-) -> tuple[bytes, list[bytes]]:
+def illustrate(ref: PageRef, options: Options, regions: Sequence[Sequence[int]]) -> tuple[bytes, list[bytes]]:
     """For the report: the page as a JPEG, and each region at full resolution."""
     page = _picture(ref, options)
     page = page.convert("L") if page.mode == "1" else page

@@ -13,7 +13,7 @@ from ocr_eval_mcp.model import Line
 
 if TYPE_CHECKING:
     from ocr_eval_mcp.imaging.page_image import Pixels
-    from ocr_eval_mcp.recognition.lines import PageLines
+    from ocr_eval_mcp.recognition.lines import DetectedLines, LineReader
 
 
 @dataclass(frozen=True)
@@ -40,13 +40,15 @@ class Canvas:
 
     # Upright, level and grey; or, for a profile with `untouched`, as decoded.
     pixels: Pixels
-    # The lines that intake found. None for a profile with `untouched`.
-    found: PageLines | None
+    # `found.strips` are the regions of the page's lines. None for a profile with `untouched`.
+    found: DetectedLines | None
     # Given or detected, and all among the probe's. May be empty.
     languages: tuple[str, ...]
     threads: int
     # A private folder that is removed after the page.
     scratch: Path
+    # The built-in recogniser on those lines. What it has read already costs nothing more.
+    line_reader: LineReader | None = None
 
 
 class Engine(Protocol):

@@ -23,7 +23,7 @@ class FusionResult:
 
 def doubtful_words(page: Page) -> list[Word]:
     """The words likeliest to be wrong, numbers first."""
-    limits = DOUBT_BELOW.get(page.engine.partition("-")[0], USUAL_DOUBT_BELOW)
+    limits = DOUBT_BELOW.get(page.family, USUAL_DOUBT_BELOW)
     words = [
         word
         for word in page.words

@@ -225,6 +225,7 @@ def fuse(panel: Panel, weights: Weights) -> Page:
     return replace(
         panel.anchor,
         engine="consensus",
+        family="consensus",
         engines_used=tuple(panel.voters),
         lines=tuple(lines),
         disputes=tuple(disputes),

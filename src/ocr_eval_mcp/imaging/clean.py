@@ -22,7 +22,7 @@ def _sample(pixels: Pixels, side: int) -> Pixels:
     return np.ascontiguousarray(pixels[::step, ::step])
 
 
-def prepared(page_image: PageImage, preprocess: bool) -> PageImage:
+def cleaned(page_image: PageImage, preprocess: bool) -> PageImage:
     """Dark print on evenly light paper. Each default step runs only on a page that needs it."""
     if preprocess:
         page_image = page_image.changed(page_image.pixels, "grey").changed(_denoised(page_image.pixels), "denoise")

@@ -136,8 +136,8 @@ def _palette() -> bytes:
     return np.concatenate(list(ramps)).round().astype(np.uint8).tobytes()
 
 
-def pack_job(
-    context: object, files: Sequence[tuple[str, str]], first: int, count: int, room: float
+def pack_pages(
+    files: Sequence[tuple[str, str]], first: int, count: int, room: float
 ) -> tuple[list[PackedPage], list[bytes]]:
     """Every page's place, and the pictures of up to `count` of them: as many as fit in `room` bytes."""
     book = Book(files)

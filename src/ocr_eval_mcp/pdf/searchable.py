@@ -8,7 +8,7 @@ from typing import Any
 import pymupdf
 
 from ocr_eval_mcp.imaging.embedding import embedded, of_pixels
-from ocr_eval_mcp.job_types import Options, PageRef, WorkerContext
+from ocr_eval_mcp.job_types import Options, PageRef
 from ocr_eval_mcp.model import Affine, Box, Page, Word, enclosing, join_words
 from ocr_eval_mcp.pdf import loading, writing
 from ocr_eval_mcp.search.labels import runs_down
@@ -25,9 +25,7 @@ SOUND_TEXT = 0.6
 SCAN = 0.25
 
 
-def searchable_pdf(
-    context: WorkerContext, ref: PageRef, options: Options, pages: Sequence[tuple[int, Page]]
-) -> tuple[bytes, list[str]]:
+def searchable_pdf(ref: PageRef, options: Options, pages: Sequence[tuple[int, Page]]) -> tuple[bytes, list[str]]:
     """The file, and warnings. A PDF keeps all its pages, and its password; only those that were OCRed are touched."""
     with loading.open_fresh(ref.source, options.password) if ref.is_pdf else pymupdf.open() as document:
         warnings = writing.signature_warnings(document)

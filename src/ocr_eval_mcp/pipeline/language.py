@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ocr_eval_mcp.engines.registry import Spec
+from ocr_eval_mcp.engines.selection import Route
 from ocr_eval_mcp.engines.tesseract.engine import install_command
 from ocr_eval_mcp.model import Line
 from ocr_eval_mcp.pipeline.script import Script
-from ocr_eval_mcp.recognition.lines import PageLines
+from ocr_eval_mcp.recognition.lines import LineReader
 from ocr_eval_mcp.text.languages import LANGUAGES, RAPIDOCR_SCRIPTS, is_unspaced
 from ocr_eval_mcp.text.lexicon import rank_languages
 
@@ -35,11 +36,11 @@ class Languages:
         codes = tuple(code for code in self.codes if not spec.probe.lacks([code]))
         return codes or tuple(code for code in ["en"] if not spec.probe.lacks([code]))
 
-    def warnings(self, spec: Spec, tesseract: Spec) -> list[str]:
-        main = self.codes[0]
+    def warnings(self, route: Route) -> list[str]:
+        spec, main = route.engine, self.codes[0]
         if spec.probe.lacks([main]) and (self.sure or self.beyond_rapidocr):
-            if tesseract.probe.available and not tesseract.probe.lacks([main]):
-                remedy = "Read it with engine=auto or engine=tesseract."
+            if able := [each.name for each in route.tesseracts if not each.probe.lacks([main])]:
+                remedy = f"Read it with engine=auto or engine={able[0]}."
             else:
                 remedy = f"Install Tesseract's language pack '{LANGUAGES[main].tesseract}': {install_command([main])}"
             kind = f"{LANGUAGES[main].script} script, language '{main}'"
@@ -47,7 +48,9 @@ class Languages:
                 f"This page has text ({kind}) that {spec.name} cannot read, so letters are wrong or missing. {remedy}"
             ]
         if self.script.examined and not self.script.name:
-            missing = [code for code in ("ru", "el", "ar", "ko") if code not in (tesseract.probe.languages or ())]
+            missing = [
+                code for code in ("ru", "el", "ar", "ko") if all(each.probe.lacks([code]) for each in route.tesseracts)
+            ]
             remedy = f" For Cyrillic, Greek, Arabic or Korean: {install_command(missing)}" if missing else ""
             return [
                 "Some marks gave no text. They may be handwriting, a barcode, or a script that needs a Tesseract "
@@ -56,13 +59,13 @@ class Languages:
         return []
 
 
-def page_languages(asked: Sequence[str], found: PageLines, script: Script, whole_page: bool) -> Languages:
+def page_languages(asked: Sequence[str], reader: LineReader, script: Script, whole_page: bool) -> Languages:
     if asked:
         unasked = (
             [script.language] if script.name and script.name not in (LANGUAGES[code].script for code in asked) else []
         )
         return Languages((*unasked, *asked), True, script)
-    lines = found.read(found.strips if whole_page else found.spread(SAMPLE_LINES))
+    lines = reader.read(reader.found.strips if whole_page else reader.found.spread(SAMPLE_LINES))
     codes, sure = _detect(lines)
     if not script.name:
         return Languages(codes, sure, script)

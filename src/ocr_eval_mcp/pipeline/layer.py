@@ -1,11 +1,10 @@
-"""What the text layer stage gives. Light to import, since the server routes by it."""
+"""What the text layer stage gives. Light to import, since the server passes it from job to job."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 
-from ocr_eval_mcp.job_types import Options
-from ocr_eval_mcp.model import Affine, Box, Line, Page
+from ocr_eval_mcp.model import Box, Line, Page
 
 
 @dataclass(frozen=True)
@@ -29,10 +28,4 @@ class Layer:
     refusal: str = ""
 
 
-@dataclass(frozen=True)
-class RegionOptions(Options):
-    """Makes an engine read these regions instead of the page."""
-
-    regions: tuple[Region, ...] = ()
-    # From the page as shown to the upright one, in points.
-    upright: Affine = Affine()  # noqa: RUF009
+NO_LAYER = Layer()

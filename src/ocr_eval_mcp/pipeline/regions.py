@@ -1,4 +1,4 @@
-"""OCR of parts of a PDF page. They are stacked on one sheet, which any engine reads as it would a page."""
+"""OCR of parts of a PDF page. They are stacked on one image, which any engine reads as it would a page."""
 
 from __future__ import annotations
 
@@ -13,10 +13,10 @@ from ocr_eval_mcp.model import Affine, Box, Line, Page, Word
 from ocr_eval_mcp.pdf import loading
 from ocr_eval_mcp.pdf.drawing import Drawing
 from ocr_eval_mcp.pdf.words import cut_at_gutters
-from ocr_eval_mcp.pipeline.layer import Layer, Region, RegionOptions
+from ocr_eval_mcp.pipeline.layer import Layer, Region
 from ocr_eval_mcp.pipeline.text_layer import laid_out
 
-# In points, around each region on the sheet.
+# In points, around each region on the image.
 GAP = 12
 # Photographs and charts give a few unsure characters.
 LEAST_CONFIDENCE = 0.6
@@ -24,7 +24,7 @@ SURE = 0.9
 
 
 def _places(regions: Sequence[Region]) -> list[Box]:
-    """Where each region lies on the sheet, in points."""
+    """Where each region lies on the image, in points."""
     places, top = [], float(GAP)
     for region in regions:
         places.append(Box(GAP, top, GAP + region.box.width, top + region.box.height))
@@ -32,15 +32,18 @@ def _places(regions: Sequence[Region]) -> list[Box]:
     return places
 
 
-def image_of_regions(page: Any, options: RegionOptions, grey: bool) -> PageImage:
-    dpi = loading.fitting_dpi(page, options.dpi)[0]
-    zoom, places = dpi / 72, _places(options.regions)
+def image_of_regions(page: Any, layer: Layer, dpi: float, grey: bool) -> PageImage:
+    assert layer.page
+    dpi = loading.fitting_dpi(page, dpi)[0]
+    # From the page as shown to the upright one, in points.
+    upright = Affine(xx=dpi / 72, yy=dpi / 72).then(layer.page.to_shown.inverse())
+    zoom, places = dpi / 72, _places(layer.regions)
     size = round((places[-1].y1 + GAP) * zoom), round((max(place.x1 for place in places) + GAP) * zoom)
     pixels = np.full(size if grey else (*size, 3), 255, np.uint8)
     drawing = Drawing.of(page)
     with loading.interpreting(page):
-        for region, place in zip(options.regions, places, strict=True):
-            tile = drawing.draw(region.box, zoom, region.bad_font, grey, options.upright)
+        for region, place in zip(layer.regions, places, strict=True):
+            tile = drawing.draw(region.box, zoom, region.bad_font, grey, upright)
             top, left = int(place.y0 * zoom), int(place.x0 * zoom)
             pixels[top : top + tile.shape[0], left : left + tile.shape[1]] = tile
     loading.free_pictures()
@@ -48,7 +51,7 @@ def image_of_regions(page: Any, options: RegionOptions, grey: bool) -> PageImage
 
 
 def with_regions(layer: Layer, reading: Page) -> Page:
-    """The page's own text together with what an engine read on the sheet of its regions."""
+    """The page's own text together with what an engine read on the image of its regions."""
     page = layer.page
     assert page
     own = [word.box for word in page.words if word.box]
@@ -65,7 +68,7 @@ def with_regions(layer: Layer, reading: Page) -> Page:
     if lines or has_bad_font:
         causes = {"text in a font with a wrong map" if each.bad_font else "pictures" for each in layer.regions}
         step = f"OCR of {len(layer.regions)} region{'s' if len(layer.regions) > 1 else ''}: {', '.join(sorted(causes))}"
-        page = replace(page, applied=(*page.applied, step), engines_used=reading.engines_used)
+        page = replace(page, applied=(*page.applied, step), engines_used=reading.engines_used, family=reading.family)
     return laid_out(replace(page, lines=(*page.lines, *lines)), layer.watermarks)
 
 

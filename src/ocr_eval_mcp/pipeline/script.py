@@ -9,10 +9,11 @@ from pathlib import Path
 
 from ocr_eval_mcp.engines.registry import Spec
 from ocr_eval_mcp.engines.tesseract.engine import Tesseract
+from ocr_eval_mcp.engines.tesseract.reading import Session
 from ocr_eval_mcp.errors import OcrError
 from ocr_eval_mcp.imaging.page_image import LineRegion
 from ocr_eval_mcp.model import Line, mean_confidence
-from ocr_eval_mcp.recognition.lines import PageLines, strength
+from ocr_eval_mcp.recognition.lines import LineReader, strength
 from ocr_eval_mcp.text.languages import LANGUAGES, RAPIDOCR_SCRIPTS
 from ocr_eval_mcp.text.lexicon import rank_languages
 
@@ -38,39 +39,37 @@ class Script:
     examined: bool = False
 
 
-def doubtful_regions(found: PageLines, strips: Sequence[LineRegion]) -> list[LineRegion]:
+def doubtful_regions(reader: LineReader, regions: Sequence[LineRegion]) -> list[LineRegion]:
     """Those whose print gave no letters, or gave Greek, whose accents the alphabet lacks; none if they are few."""
     amounts = {
-        region: region.aspect if _GREEK_WORD.search(scan.line.text) else scan.unread
-        for region, scan in zip(strips, found.scan(strips), strict=True)
+        region: region.aspect if _GREEK_WORD.search(recognition.line.text) else recognition.unread
+        for region, recognition in zip(regions, reader.recognise(regions), strict=True)
         if region.is_level
     }
     doubtful = sorted(
         (region for region in amounts if amounts[region] >= UNREAD_IN_LINE), key=lambda region: -amounts[region]
     )
-    enough = min(UNREAD_ON_PAGE, 0.25 * sum(region.aspect for region in found.strips))
+    enough = min(UNREAD_ON_PAGE, 0.25 * sum(region.aspect for region in reader.found.strips))
     return doubtful if sum(amounts[region] for region in doubtful) >= enough else []
 
 
 @dataclass(frozen=True)
 class ScriptFinder:
-    tesseract: Spec
+    tesseracts: Sequence[Spec]
     scratch: Path
     asked: tuple[str, ...]
 
-    def identify(self, found: PageLines, doubtful: Sequence[LineRegion], either_way: bool = False) -> Script:
-        is_greek = any(_GREEK_WORD.search(line.text) for line in found.read(doubtful))
-        engine = self.tesseract.engine() if self.tesseract.probe.available else None
-        if not isinstance(engine, Tesseract):
+    def identify(self, reader: LineReader, doubtful: Sequence[LineRegion], either_way: bool = False) -> Script:
+        is_greek = any(_GREEK_WORD.search(line.text) for line in reader.read(doubtful))
+        if not self.tesseracts:
             return Script("Greek", "el", examined=True) if is_greek else Script(examined=True)
-        session = engine.session(self.scratch)
-        guess = "Greek" if is_greek else session.script_of(found.pixels, doubtful[: 3 * TRIAL_LINES])
+        guess = "Greek" if is_greek else self._session().script_of(reader.found.pixels, doubtful[: 3 * TRIAL_LINES])
         trial = list(doubtful[:TRIAL_LINES])
         ways = [*trial, *(region.reversed() for region in trial if either_way)]
-        to_beat = 1.2 * sum(map(strength, found.read(trial)))
+        to_beat = 1.2 * sum(map(strength, reader.read(trial)))
         for language in self._candidates(guess):
             try:
-                lines = session.read_each(found.pixels, ways, [language])
+                lines = self._session(language).read_each(reader.found.pixels, ways, [language])
             except OcrError:
                 continue
             upright, inverted = lines[: len(trial)], lines[len(trial) :]
@@ -81,14 +80,22 @@ class ScriptFinder:
         wanted = next((code for code, language in LANGUAGES.items() if language.script == guess), "")
         # Tesseract names a script for a barcode too, so its guess counts only for a good part of the page.
         is_much = sum(region.length for region in doubtful) > GUESS_SHARE * sum(
-            region.length for region in found.strips if found.has_read(region)
+            region.length for region in reader.found.strips if reader.has_read(region)
         )
         if wanted and is_much and guess not in RAPIDOCR_SCRIPTS and not self._installed(guess):
             return Script(guess, wanted, examined=True)
         return Script(examined=True)
 
+    def _session(self, language: str = "") -> Session:
+        """Of the first Tesseract that has the language, or else of any."""
+        engine = min(self.tesseracts, key=lambda spec: bool(spec.probe.lacks([language]))).engine()
+        assert isinstance(engine, Tesseract)
+        return engine.session(self.scratch)
+
     def _installed(self, script: str) -> list[str]:
-        return [code for code in self.tesseract.probe.languages or () if LANGUAGES[code].script == script]
+        return [
+            code for spec in self.tesseracts for code in spec.probe.languages or () if LANGUAGES[code].script == script
+        ]
 
     def _candidates(self, guess: str) -> list[str]:
         """The language asked for, or else one installed language of each script that it could be."""

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from itertools import groupby
 from typing import Any
 
+from ocr_eval_mcp.fs.files import Source
+from ocr_eval_mcp.job_types import Options, PageRef
 from ocr_eval_mcp.layout.order import lay_out
 from ocr_eval_mcp.model import Affine, Box, Line, Page
 from ocr_eval_mcp.pdf import graphics, loading, words
@@ -21,6 +24,18 @@ from ocr_eval_mcp.pipeline.layer import Layer, Region
 MOSTLY_BAD, SCANNED = 0.8, 0.7
 HIDDEN = "its own text is hidden"
 QUOTED_CHARS = 300
+
+
+@lru_cache(maxsize=1)
+def _verified_glyphs(source: Source) -> set[Key]:
+    return set()
+
+
+def layer_of(ref: PageRef, options: Options) -> Layer:
+    page = loading.shared_page(ref.source, options.password, ref.number)
+    if options.text_layer == "always":
+        return unchecked_layer(page, options.dpi)
+    return checked_layer(page, options.dpi, _verified_glyphs(ref.source))
 
 
 def unchecked_layer(page: Any, dpi: float) -> Layer:

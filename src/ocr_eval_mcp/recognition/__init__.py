@@ -1,4 +1,4 @@
-"""RapidOCR's models, run our way."""
+"""Detecting and recognising lines, below every engine. The built-in models are RapidOCR's, run our way."""
 
 import sys
 

@@ -10,7 +10,8 @@ import cv2
 import numpy as np
 
 from ocr_eval_mcp.imaging.page_image import LineRegion, Pixels, ground_level, ink_mask, letter_heights, resized
-from ocr_eval_mcp.recognition.network import Floats, Network, on_threads
+from ocr_eval_mcp.recognition.network import Floats, Network
+from ocr_eval_mcp.recognition.threads import on_threads
 
 # The detector sees the page at a scale where its small letters are this high, within these areas.
 LETTER_PIXELS = 8.0
@@ -24,15 +25,21 @@ UNCLIP = 1.4
 FLAT = 8
 
 
-def detect_lines(network: Network, pixels: Pixels, threads: int) -> list[LineRegion]:
-    height, width = pixels.shape
-    scale = _scale(pixels)
-    columns, small_width = _tiles(width * scale, LONGEST_SIDE)
-    rows, small_height = _tiles(height * scale, min(LONGEST_SIDE, TILE_AREA // columns[0].stop))
-    canvas = np.full((rows[-1].stop, columns[-1].stop), ground_level(pixels), np.uint8)
-    canvas[MARGIN : MARGIN + small_height, MARGIN : MARGIN + small_width] = resized(pixels, small_width, small_height)
-    probability = _text_map(network, canvas, list(product(rows, columns)), threads)
-    return list(_strips(probability, width / small_width, height / small_height))
+class Detector:
+    def __init__(self, network: Network) -> None:
+        self._network = network
+
+    def detect(self, pixels: Pixels, threads: int) -> list[LineRegion]:
+        height, width = pixels.shape
+        scale = _scale(pixels)
+        columns, small_width = _tiles(width * scale, LONGEST_SIDE)
+        rows, small_height = _tiles(height * scale, min(LONGEST_SIDE, TILE_AREA // columns[0].stop))
+        canvas = np.full((rows[-1].stop, columns[-1].stop), ground_level(pixels), np.uint8)
+        canvas[MARGIN : MARGIN + small_height, MARGIN : MARGIN + small_width] = resized(
+            pixels, small_width, small_height
+        )
+        probability = _text_map(self._network, canvas, list(product(rows, columns)), threads)
+        return list(_regions(probability, width / small_width, height / small_height))
 
 
 def _scale(pixels: Pixels) -> float:
@@ -74,7 +81,7 @@ def _text_map(network: Network, canvas: Pixels, tiles: list[tuple[slice, slice]]
     return probability
 
 
-def _strips(probability: Floats, across: float, down: float) -> Iterator[LineRegion]:
+def _regions(probability: Floats, across: float, down: float) -> Iterator[LineRegion]:
     count, labels, stats, _ = cv2.connectedComponentsWithStats(
         (probability > TEXT_THRESHOLD).view(np.uint8), connectivity=4
     )

@@ -1,46 +1,37 @@
-"""A page's lines, found once and read on demand. Intake and the RapidOCR engine share what has been read."""
+"""A page's detected lines, and reading them on demand, each once."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from functools import cache, cached_property
+from dataclasses import dataclass
 from statistics import median
 from typing import NamedTuple
 
 from ocr_eval_mcp.imaging.page_image import LineRegion, Pixels
 from ocr_eval_mcp.model import Line
-from ocr_eval_mcp.recognition import network
-from ocr_eval_mcp.recognition.detector import detect_lines
-from ocr_eval_mcp.recognition.recogniser import HEIGHT, LineRecognition, Recogniser
+from ocr_eval_mcp.recognition.protocol import LineRecogniser, LineRecognition
+from ocr_eval_mcp.recognition.threads import on_threads
 from ocr_eval_mcp.text.languages import is_unspaced
-from ocr_eval_mcp.text.lexicon import Lexicon
-from ocr_eval_mcp.text.plausibility import rescored
 
-# Time follows width, so lines are squeezed to this many pixels a character, and read again if that left too few.
-PITCH, LEAST_PITCH = 17.0, 14.5
+# Time follows width, so lines are squeezed to this many line heights a character, and read again if that left too few.
+PITCH, LEAST_PITCH = 17.0 / 48, 14.5 / 48
 FIRST_SQUEEZE, WIDEST_SQUEEZE = 0.8, 1.3
 SAMPLE = 4
-SURE, GOOD = 0.9, 0.7
-NOISE, LONG_NOISE = 0.55, 0.4
+GOOD = 0.7
 
 
-@cache
-def _models(int8: bool) -> tuple[network.Network, Recogniser]:
-    models = {name: network.load(name) for name in ("det", "rec")}
-    if int8 and network.int8_pays():
-        for name, model in models.items():
-            network.quantise(model, name)
-    return network.Network(models["det"]), Recogniser(models["rec"])
+@dataclass(frozen=True, eq=False)
+class DetectedLines:
+    pixels: Pixels
+    strips: list[LineRegion]
 
-
-def _pitch(region: LineRegion, line: Line) -> float:
-    return region.aspect * HEIGHT / sum(1.8 if is_unspaced(char) else 1 for char in line.text)
-
-
-def strength(line: Line) -> float:
-    """About how many characters were really read."""
-    return (line.confidence or 0) ** 2 * len(line.text)
+    def spread(self, count: int) -> list[LineRegion]:
+        """Some of the longer level lines, from all over the page."""
+        level = sorted((region for region in self.strips if region.is_level), key=lambda region: -region.aspect)
+        longer = sorted(level[: max(count, len(level) // 2)], key=lambda region: region.y)
+        count = min(count, len(longer))
+        return [longer[(2 * n + 1) * len(longer) // (2 * count)] for n in range(count)]
 
 
 class PrintStatistics(NamedTuple):
@@ -51,80 +42,78 @@ class PrintStatistics(NamedTuple):
     is_cjk: bool
 
 
-class PageLines:
+class Sample(NamedTuple):
+    """What has been read of a page so far. Another reader can start from it."""
+
+    statistics: PrintStatistics
+    recognitions: dict[LineRegion, LineRecognition]
+
+
+class LineReader:
     def __init__(
-        self, pixels: Pixels, threads: int, strips: Sequence[LineRegion] | None = None, int8: bool = True
+        self, recogniser: LineRecogniser, found: DetectedLines, threads: int, sample: Sample | None = None
     ) -> None:
-        self.pixels, self.threads = pixels, threads
-        detector, self._recogniser = _models(int8)
-        self.strips = list(detect_lines(detector, pixels, threads) if strips is None else strips)
-        self._read: dict[LineRegion, LineRecognition] = {}
+        self.recogniser, self.found, self.threads = recogniser, found, threads
+        self.statistics, known = sample or self._first_look()
+        self._known = dict(known)
 
-    def spread(self, count: int) -> list[LineRegion]:
-        """Some of the longer level lines, from all over the page."""
-        level = sorted((region for region in self.strips if region.is_level), key=lambda region: -region.aspect)
-        longer = sorted(level[: max(count, len(level) // 2)], key=lambda region: region.y)
-        count = min(count, len(longer))
-        return [longer[(2 * n + 1) * len(longer) // (2 * count)] for n in range(count)]
+    def _first_look(self) -> Sample:
+        regions = self.found.spread(SAMPLE)
+        known = self._read_all(regions, FIRST_SQUEEZE, False)
+        good = {region: each.line for region, each in known.items() if len(each.line.text) > 8 and _is_good(each)}
+        pitch = median(map(_pitch, good, good.values())) if good else None
+        return Sample(PrintStatistics(pitch, any(is_unspaced(line.text) for line in good.values())), known)
 
-    @cached_property
-    def statistics(self) -> PrintStatistics:
-        sample = self.spread(SAMPLE)
-        scans = network.on_threads(lambda region: self._read_one(region, FIRST_SQUEEZE, False), sample, self.threads)
-        self._read.update(zip(sample, scans, strict=True))
-        good = {region: scan.line for region, scan in self._read.items() if len(scan.line.text) > 8 and _is_good(scan)}
-        pitch = median(map(_pitch, good, good.values())) / HEIGHT if good else None
-        return PrintStatistics(pitch, any(is_unspaced(line.text) for line in good.values()))
-
-    def scan(self, strips: Sequence[LineRegion]) -> list[LineRecognition]:
-        """What the recogniser alone makes of each strip."""
-        pitch, expect_rare = self.statistics
-        squeeze = min(WIDEST_SQUEEZE, PITCH / HEIGHT / pitch) if pitch else 1.0
-        fresh = sorted({region for region in strips if region not in self._read}, key=lambda region: -region.aspect)
-        scans = network.on_threads(lambda region: self._read_one(region, squeeze, expect_rare), fresh, self.threads)
-        self._read.update(zip(fresh, scans, strict=True))
-        return [self._read[region] for region in strips]
+    def sample(self) -> Sample:
+        return Sample(self.statistics, dict(self._known))
 
     def has_read(self, region: LineRegion) -> bool:
-        return region in self._read
+        return region in self._known
 
-    def read(self, strips: Sequence[LineRegion]) -> list[Line]:
-        return [scan.line for scan in self.scan(strips)]
+    def recognise(self, regions: Sequence[LineRegion]) -> list[LineRecognition]:
+        pitch, expect_rare = self.statistics
+        squeeze = min(WIDEST_SQUEEZE, PITCH / pitch) if pitch else 1.0
+        fresh = sorted({region for region in regions if region not in self._known}, key=lambda region: -region.aspect)
+        self._known |= self._read_all(fresh, squeeze, expect_rare)
+        return [self._known[region] for region in regions]
 
-    def text(self, languages: Sequence[str]) -> list[Line]:
-        """Every line, with near ties settled and noise left out."""
-        lexicon = Lexicon(languages)
-        lines = self.read(self.strips)
-        is_cjk = any(is_unspaced(line.text) and (line.confidence or 0) > SURE and len(line.words) > 1 for line in lines)
-        return [rescored(line, lexicon) for line in lines if not _is_noise(line, is_cjk)]
+    def read(self, regions: Sequence[LineRegion]) -> list[Line]:
+        return [each.line for each in self.recognise(regions)]
+
+    def _read_all(
+        self, regions: list[LineRegion], squeeze: float, expect_rare: bool
+    ) -> dict[LineRegion, LineRecognition]:
+        results = on_threads(lambda region: self._read_one(region, squeeze, expect_rare), regions, self.threads)
+        return dict(zip(regions, results, strict=True))
 
     def _read_one(self, region: LineRegion, squeeze: float, expect_rare: bool) -> LineRecognition:
-        crop = region.crop(self.pixels)
-        scan = self._recogniser.read(crop, region, squeeze, expect_rare)
-        pitch = _pitch(region, scan.line) if scan.line.words else math.inf
+        crop, recognise = region.crop(self.found.pixels), self.recogniser.recognise
+        result = recognise(crop, region, squeeze, expect_rare)
+        pitch = _pitch(region, result.line) if result.line.words else math.inf
         wider = min(WIDEST_SQUEEZE, PITCH / pitch) if pitch * squeeze < LEAST_PITCH else squeeze
         if wider > 1.1 * squeeze:
-            scan = self._recogniser.read(crop, region, wider, expect_rare)
-        elif not _is_good(scan) and squeeze < FIRST_SQUEEZE / 1.2:
+            result = recognise(crop, region, wider, expect_rare)
+        elif not _is_good(result) and squeeze < FIRST_SQUEEZE / 1.2:
             # Print much narrower than the page's own loses letters, and so looks wide.
-            scan = _stronger(scan, self._recogniser.read(crop, region, FIRST_SQUEEZE, expect_rare))
+            result = _stronger(result, recognise(crop, region, FIRST_SQUEEZE, expect_rare))
         if not region.is_level:
             # Print down a margin may run either way.
-            other = self._recogniser.read(crop[::-1, ::-1], region.reversed(), squeeze, expect_rare)
-            scan = _stronger(scan, other)
-        return scan
+            result = _stronger(result, recognise(crop[::-1, ::-1], region.reversed(), squeeze, expect_rare))
+        return result
 
 
-def _stronger(*scans: LineRecognition) -> LineRecognition:
-    return max(scans, key=lambda scan: strength(scan.line))
+def strength(line: Line) -> float:
+    """About how many characters were really read."""
+    return (line.confidence or 0) ** 2 * len(line.text)
 
 
-def _is_good(scan: LineRecognition) -> bool:
-    return not scan.unread and (scan.line.confidence or 0) > GOOD
+def _pitch(region: LineRegion, line: Line) -> float:
+    return region.aspect / sum(1.8 if is_unspaced(char) else 1 for char in line.text)
 
 
-def _is_noise(line: Line, is_cjk: bool) -> bool:
-    """Specks and logos come out as a few unsure characters, often Chinese ones."""
-    if not is_cjk and all(map(is_unspaced, line.text)):
-        return (line.confidence or 0) < SURE
-    return (line.confidence or 0) < (LONG_NOISE if len(line.text) > 8 else NOISE)
+def _stronger(*recognitions: LineRecognition) -> LineRecognition:
+    return max(recognitions, key=lambda each: strength(each.line))
+
+
+def _is_good(recognition: LineRecognition) -> bool:
+    return not recognition.unread and (recognition.line.confidence or 0) > GOOD

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import json
 import platform
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
 from importlib.resources import files
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import openvino as ov
@@ -26,8 +25,6 @@ SMOOTHING = 0.5
 
 SETTINGS = {"INFERENCE_NUM_THREADS": 1, "INFERENCE_PRECISION_HINT": "f32", "ENABLE_CPU_PINNING": False}
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _core = ov.Core()
 
@@ -118,10 +115,3 @@ class Network:
         outputs = request.infer(np.ascontiguousarray(pixels)[None, None], share_inputs=True).to_tuple()
         self._idle.append(request)
         return [output[0] for output in outputs]
-
-
-def on_threads(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> list[Result]:
-    if threads == 1:
-        return list(map(work, items))
-    with ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(work, items))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import openvino as ov
@@ -16,6 +16,7 @@ from ocr_eval_mcp.imaging.page_image import LineRegion, Pixels, resized
 from ocr_eval_mcp.model import Box, Line, Word
 from ocr_eval_mcp.recognition import ctc
 from ocr_eval_mcp.recognition.network import Floats, Network, weights
+from ocr_eval_mcp.recognition.protocol import LineRecognition
 from ocr_eval_mcp.text.languages import is_unspaced
 
 HEIGHT = 48
@@ -41,12 +42,6 @@ class Frames:
     place: NDArray[np.float64]
 
 
-class LineRecognition(NamedTuple):
-    line: Line
-    # The length, in line heights, of print that gave no letter. Scripts outside the alphabet come out as nothing.
-    unread: float
-
-
 class Recogniser:
     def __init__(self, model: Any) -> None:
         self.alphabet = [ctc.BLANK, *model.get_rt_info("alphabet").astype(str).split("\n"), " "]
@@ -59,8 +54,7 @@ class Recogniser:
         logits = ops.add(ops.matmul(features, common_weights, False, False), ops.constant(self._bias[self._common]))
         self._network = Network(ov.Model([features, logits.output(0)], model.get_parameters()))
 
-    def read(self, crop: Pixels, region: LineRegion, squeeze: float, expect_rare: bool) -> LineRecognition:
-        """The words in a line's crop, whose width is multiplied by `squeeze` on the way in."""
+    def recognise(self, crop: Pixels, region: LineRegion, squeeze: float, expect_rare: bool) -> LineRecognition:
         zoom = squeeze * HEIGHT / crop.shape[0]
         parts: list[tuple[Any, ...]] = []
         count = 0

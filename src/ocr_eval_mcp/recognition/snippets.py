@@ -10,6 +10,7 @@ import numpy as np
 
 from ocr_eval_mcp.imaging.page_image import LineRegion, Pixels
 from ocr_eval_mcp.model import Box, Line
+from ocr_eval_mcp.recognition.lines import DetectedLines, LineReader
 
 SNIPPET_HEIGHT = 40
 # In pixels. Each new length of line costs the recogniser a compilation, so lengths are multiples of STEP.
@@ -48,7 +49,7 @@ def _black_on_white(snippet: Pixels) -> Pixels:
 
 def _recognise(pixels: Pixels) -> Line:
     # Loading the recogniser is slow, and a page whose glyphs are all confirmed does not need it.
-    from ocr_eval_mcp.recognition.lines import PageLines
+    from ocr_eval_mcp.recognition import models
 
     region = LineRegion.around(Box(0, 0, pixels.shape[1], pixels.shape[0]))
-    return PageLines(pixels, 1, [region]).read([region])[0]
+    return LineReader(models.recogniser(), DetectedLines(pixels, [region]), 1).read([region])[0]

@@ -16,6 +16,7 @@ from ocr_eval_mcp import limits
 from ocr_eval_mcp.engines.registry import Registry
 from ocr_eval_mcp.errors import Problem, problem_of
 from ocr_eval_mcp.fs.guard import Guard
+from ocr_eval_mcp.jobs import Job
 from ocr_eval_mcp.runtime.host import Host
 from ocr_eval_mcp.runtime.pool import NoWorkers
 
@@ -75,32 +76,33 @@ class Call:
             self._reported = done
             await self._progress(done, total)
 
-    async def work(self, key: str, target: str, *arguments: Any, keep: Callable[[Any], None] | None = None) -> Any:
-        """Runs `target` in a worker, or joins the job with this key. `keep` sees the result even if nobody waits."""
+    async def work(self, key: str, job: Job[Result], keep: Callable[[Result], None] | None = None) -> Result:
+        """Runs the job in a worker, or joins the one with this key. `keep` sees the result even if nobody waits."""
         self._require_workers()
-        job = self.host.jobs.get(key)
+        running = self.host.jobs.get(key)
         # A finished job may be a failure, which only the call that it was held for should see.
-        if job is None or (job.task.done() and not job.claims and not self.resumed):
+        if running is None or (running.task.done() and not running.claims and not self.resumed):
             # With one request of each call in the queue at a time, calls take turns.
             async with self._turn:
                 await self.host.wait_for_slot()
-            job = self.host.jobs.get(key)
-            if job and not job.task.done():
+            running = self.host.jobs.get(key)
+            if running and not running.task.done():
                 self.host.give_slot_back()
             else:
-                job = self.host.launch(key, target, arguments, self.single_page, keep)
-        job.claims.add(self)
+                running = self.host.launch(key, job, self.single_page, keep)
+        running.claims.add(self)
         self._claimed.add(key)
         if (keys := _item_keys.get()) is not None:
             keys.append(key)
         try:
-            return await asyncio.shield(job.task)
+            result: Result = await asyncio.shield(running.task)
         except NoWorkers as error:
             self._no_workers = error
             raise
+        return result
 
     def _require_workers(self) -> None:
-        """Services let a page fail alone, so the call remembers a failure that every page would meet in turn."""
+        """Tools let a page fail alone, so the call remembers a failure that every page would meet in turn."""
         if self._no_workers:
             raise self._no_workers
 
@@ -179,8 +181,8 @@ class Call:
         self._claimed.discard(key)
         self.host.release(key, self)
 
-    async def work_once(self, key: str, target: str, *arguments: Any, keep: Callable[[Any], None] | None = None) -> Any:
+    async def work_once(self, key: str, job: Job[Result], keep: Callable[[Result], None] | None = None) -> Result:
         """As `work`, for a job that belongs to no item and so need not be held once it has answered."""
-        result = await self.work(key, target, *arguments, keep=keep)
+        result = await self.work(key, job, keep)
         self._finish(key)
         return result

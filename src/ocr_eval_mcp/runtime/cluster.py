@@ -14,10 +14,11 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-from ocr_eval_mcp.engines.registry import Spec
+from ocr_eval_mcp.engines.selection import Route
 from ocr_eval_mcp.errors import OcrError
 from ocr_eval_mcp.fs.files import Source
 from ocr_eval_mcp.job_types import PageRef, WorkerContext
+from ocr_eval_mcp.jobs import Job
 from ocr_eval_mcp.runtime import worker
 from ocr_eval_mcp.runtime.fingerprint import fingerprint
 from ocr_eval_mcp.runtime.pool import NoWorkers, crashed, too_slow
@@ -37,13 +38,13 @@ class FileNeeded:
     """A worker's answer when it lacks the job's file."""
 
 
-def _with_sources(arguments: tuple[Any, ...], change: Callable[[Source], Source]) -> tuple[Any, ...]:
+def _with_sources(job: Job[Any], change: Callable[[Source], Source]) -> Job[Any]:
     def changed(value: Any) -> Any:
         if isinstance(value, PageRef):
             return replace(value, source=change(value.source))
         return change(value) if isinstance(value, Source) else value
 
-    return tuple(map(changed, arguments))
+    return replace(job, arguments=tuple(map(changed, job.arguments)))
 
 
 def _remembered(source: Source) -> Source:
@@ -56,18 +57,18 @@ def _remembered(source: Source) -> Source:
     return source
 
 
-def _perform(code: str, target: str, arguments: tuple[Any, ...]) -> Any:
+def _perform(code: str, job: Job[Any]) -> Any:
     with _one_at_a_time:
         worker.hold_to_one_thread()
-        specs = [spec for value in arguments if isinstance(value, list) for spec in value if isinstance(spec, Spec)]
+        specs = [spec for value in job.arguments if isinstance(value, Route) for spec in value.specs]
         if code != fingerprint() or any(spec.engine().probe().version != spec.probe.version for spec in specs):
             message = "A cluster worker's code, libraries or engines differ from the server's."
             raise OcrError("engine_not_available", message, "Install the same versions on every machine, and restart.")
         try:
-            arguments = _with_sources(arguments, _remembered)
+            job = _with_sources(job, _remembered)
         except KeyError:
             return FileNeeded()
-        return worker.perform(target, WorkerContext(1, Path(worker.scratch_prefix())), arguments)
+        return worker.perform(job, WorkerContext(1, Path(worker.scratch_prefix())))
 
 
 class ClusterPool:
@@ -102,21 +103,21 @@ class ClusterPool:
         hint = "Start the scheduler and its workers, then repeat the call; or unset OCR_MCP_DASK_SCHEDULER."
         raise NoWorkers("engine_not_available", f"No Dask worker answers at {self._address}.", hint, retryable=True)
 
-    async def run(self, target: str, arguments: tuple[Any, ...], threads: int) -> Any:
+    async def run(self, job: Job[Any], threads: int) -> Any:
         await self._require_workers()
-        result = await self._submit(target, arguments, SMALL_FILE)
-        return await self._submit(target, arguments, math.inf) if isinstance(result, FileNeeded) else result
+        result = await self._submit(job, SMALL_FILE)
+        return await self._submit(job, math.inf) if isinstance(result, FileNeeded) else result
 
-    async def _submit(self, target: str, arguments: tuple[Any, ...], carry_up_to: float) -> Any:
+    async def _submit(self, job: Job[Any], carry_up_to: float) -> Any:
         from distributed import KilledWorker
         from distributed.client import FutureCancelledError
 
         def loaded(source: Source) -> Source:
             return replace(source, data=source.read()) if source.size <= carry_up_to else source
 
-        carried = await asyncio.to_thread(_with_sources, arguments, loaded)
+        carried = await asyncio.to_thread(_with_sources, job, loaded)
         # A partial keeps Dask from taking the arguments apart.
-        future = self._client.submit(partial(_perform, fingerprint(), target, carried), key=f"page-{uuid4()}")
+        future = self._client.submit(partial(_perform, fingerprint(), carried), key=f"page-{uuid4()}")
         try:
             return await asyncio.wait_for(self._watched(future), self._seconds)
         except (KilledWorker, FutureCancelledError):

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from ocr_eval_mcp.jobs import Job
 from ocr_eval_mcp.runtime.cache import Cache
 from ocr_eval_mcp.runtime.fingerprint import fingerprint
 from ocr_eval_mcp.runtime.handles import Handles
@@ -24,7 +25,7 @@ def key_of(group: str, *parts: object) -> str:
 
 
 @dataclass(eq=False)
-class Job:
+class RunningJob:
     task: asyncio.Task[Any]
     claims: set[object] = field(default_factory=set)
 
@@ -42,7 +43,7 @@ class Host:
 
             self.pool = ClusterPool(settings.dask_scheduler, settings.page_seconds)
         self.handles = Handles()
-        self.jobs: dict[str, Job] = {}
+        self.jobs: dict[str, RunningJob] = {}
         self._notes: dict[str, bytes] = {}
         self._slots = asyncio.Semaphore(0)
         self._slot_count = self._running = 0
@@ -57,9 +58,7 @@ class Host:
     def give_slot_back(self) -> None:
         self._slots.release()
 
-    def launch(
-        self, key: str, target: str, arguments: tuple[Any, ...], wide: bool, keep: Callable[[Any], None] | None
-    ) -> Job:
+    def launch(self, key: str, job: Job[Any], wide: bool, keep: Callable[[Any], None] | None) -> RunningJob:
         """Starts a job in a slot that the caller holds. A wide one may use every idle core."""
         threads = self.pool.size - self._running if wide else 1
         self._running += 1
@@ -73,28 +72,28 @@ class Host:
                 self._slots.release()
 
         async def run() -> Any:
-            result = await self.pool.run(target, arguments, threads)
+            result = await self.pool.run(job, threads)
             free()
             if keep and self.pool.runs_our_code:
                 await asyncio.to_thread(keep, result)
             return result
 
-        job = self.jobs[key] = Job(asyncio.create_task(run()))
-        job.task.add_done_callback(free)
+        running = self.jobs[key] = RunningJob(asyncio.create_task(run()))
+        running.task.add_done_callback(free)
         # A failure that nobody collects is no news.
-        job.task.add_done_callback(lambda task: task.cancelled() or task.exception())
-        return job
+        running.task.add_done_callback(lambda task: task.cancelled() or task.exception())
+        return running
 
     def release(self, key: str, claim: object, hold: bool = False) -> None:
         """Ends a claim. A job that nobody else wants is stopped and dropped, unless it is held for a later call."""
-        if job := self.jobs.get(key):
-            job.claims.discard(claim)
-            if not job.claims and not hold:
+        if running := self.jobs.get(key):
+            running.claims.discard(claim)
+            if not running.claims and not hold:
                 del self.jobs[key]
-                job.task.cancel()
+                running.task.cancel()
 
     def drop_old_jobs(self) -> None:
-        unclaimed = [key for key, job in self.jobs.items() if not job.claims and job.task.done()]
+        unclaimed = [key for key, running in self.jobs.items() if not running.claims and running.task.done()]
         for key in unclaimed[: -max(UNCLAIMED_JOBS, 16 * self.pool.size)]:
             del self.jobs[key]
 
@@ -111,11 +110,11 @@ class Host:
 
     def forget(self, group: str) -> None:
         self._notes = {key: data for key, data in self._notes.items() if not key.startswith(group)}
-        self.jobs = {key: job for key, job in self.jobs.items() if job.claims or not key.startswith(group)}
+        self.jobs = {key: running for key, running in self.jobs.items() if running.claims or not key.startswith(group)}
         self.cache.forget(group)
 
     async def close(self) -> None:
-        tasks = [job.task for job in self.jobs.values()]
+        tasks = [running.task for running in self.jobs.values()]
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)

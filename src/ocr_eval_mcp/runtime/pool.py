@@ -13,6 +13,7 @@ from typing import Any, Protocol
 
 from ocr_eval_mcp.errors import OcrError
 from ocr_eval_mcp.job_types import WorkerContext
+from ocr_eval_mcp.jobs import Job
 from ocr_eval_mcp.runtime import worker
 from ocr_eval_mcp.runtime.fingerprint import fingerprint, fingerprint_on_disk
 
@@ -25,7 +26,7 @@ class Pool(Protocol):
     # False once a worker may run other code than the server's, whose keys its results must then not be stored under.
     runs_our_code: bool
 
-    async def run(self, target: str, arguments: tuple[Any, ...], threads: int) -> Any:
+    async def run(self, job: Job[Any], threads: int) -> Any:
         """Runs one job. Never more than `size` are under way."""
 
     async def close(self) -> None: ...
@@ -76,24 +77,22 @@ class LocalPool:
                 return pool
         return self._new_worker()
 
-    async def run(self, target: str, arguments: tuple[Any, ...], threads: int) -> Any:
+    async def run(self, job: Job[Any], threads: int) -> Any:
         import pebble
 
         # The death may have had nothing to do with this page. The idle workers may be dead too, so a new one tries.
         for take in (self._warmest_worker, self._new_worker):
             with contextlib.suppress(pebble.ProcessExpired, BrokenExecutor):
-                return await self._run_on(take(), target, arguments, threads)
+                return await self._run_on(take(), job, threads)
         raise crashed()
 
-    async def _run_on(self, pool: Any, target: str, arguments: tuple[Any, ...], threads: int) -> Any:
+    async def _run_on(self, pool: Any, job: Job[Any], threads: int) -> Any:
         import pebble
 
         scratch = f"{self._prefix}-{next(self._numbers)}-job"
         try:
             context = WorkerContext(min(threads, MOST_THREADS), Path(scratch))
-            return await asyncio.wrap_future(
-                pool.schedule(worker.perform, (target, context, arguments), timeout=self._seconds)
-            )
+            return await asyncio.wrap_future(pool.schedule(worker.perform, (job, context), timeout=self._seconds))
         except (asyncio.CancelledError, TimeoutError, pebble.ProcessExpired, BrokenExecutor) as error:
             # The worker is gone or about to be; what it started must go too, and only after it.
             pool.stop()

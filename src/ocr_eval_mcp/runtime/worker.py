@@ -6,7 +6,6 @@ import contextlib
 import ctypes
 import multiprocessing
 import os
-import pkgutil
 import shutil
 import signal
 import sys
@@ -14,13 +13,13 @@ import tempfile
 from collections.abc import Iterator
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
-from typing import Any
 
 import psutil
 
 from ocr_eval_mcp.engines.process import kill_marked
 from ocr_eval_mcp.errors import OcrError, problem_of
 from ocr_eval_mcp.job_types import WorkerContext
+from ocr_eval_mcp.jobs import Job, Result
 
 # glibc keeps the memory of one large page for good unless it is asked to give it back.
 _trim = getattr(ctypes.CDLL(None), "malloc_trim", int) if sys.platform == "linux" else int
@@ -59,11 +58,10 @@ def _scratch(folder: Path) -> Iterator[None]:
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def perform(target: str, context: WorkerContext, arguments: tuple[Any, ...]) -> Any:
-    """Jobs are named, not imported, so that the server never loads what they need."""
+def perform(job: Job[Result], context: WorkerContext) -> Result:
     try:
         with _scratch(context.scratch):
-            return pkgutil.resolve_name(f"ocr_eval_mcp.{target}")(context, *arguments)
+            return job.run(context)
     except Exception as error:
         raise OcrError.of(problem_of(error)) from None
     finally:

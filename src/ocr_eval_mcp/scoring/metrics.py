@@ -159,7 +159,3 @@ def _mistakes(spans: list[Span], truth: list[str], reading: list[str]) -> list[M
         )
         for span in spans
     ]
-
-
-def score_job(context: object, truth: str, pages: Sequence[str], mode: Mode) -> Score:
-    return score(truth, pages, mode)

@@ -1,1 +1,1 @@
-"""MCP over the services."""
+"""MCP over the tools."""

@@ -103,7 +103,7 @@ def _export() -> Iterator[Tool]:
         export.export_ocr,
         "Export to files",
         "Writes text, JSON, hOCR, ALTO, searchable PDF or page rasters for files or folders, "
-        "skipping outputs that exist. "
+        "skipping outputs that are up to date and renewing outdated, unedited ones. "
         "Returns counts, not text: pick it over batch_ocr for big jobs." + PATHS,
         writes=True,
     )
@@ -123,8 +123,8 @@ def _edit() -> Iterator[Tool]:
     yield Tool(
         find.find_text,
         "Find words",
-        "Finds words in one image or PDF by text, by pattern, or beside a label, with boxes and ids for preview_edit. "
-        "To search many files, use batch_ocr with find." + PATHS,
+        "Finds words in one image or PDF by text (| between terms), by pattern, or beside a label, with boxes and ids "
+        "for preview_edit; similar words are listed apart. To search many files, use batch_ocr with find." + PATHS,
     )
     yield Tool(
         edit.preview_edit,
@@ -135,9 +135,8 @@ def _edit() -> Iterator[Tool]:
     yield Tool(
         edit.commit_edit,
         "Write an edit",
-        "Writes what preview_edit showed to a new file. Erased words are removed from pixels, "
-        "text and metadata, and the "
-        "output is read back to check." + PATHS,
+        "Writes what preview_edit showed to a new file, and reads it back. An erased PDF is rebuilt as page pictures "
+        "with searchable text, without fields, links or bookmarks." + PATHS,
         writes=True,
     )
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from pydantic import Field
 
+from ocr_eval_mcp import jobs
 from ocr_eval_mcp.documents.pages import PageIterator, PageTask
 from ocr_eval_mcp.documents.reader import Reader
 from ocr_eval_mcp.editing.marks import Mark
@@ -20,6 +21,7 @@ from ocr_eval_mcp.runtime.host import key_of
 from ocr_eval_mcp.search.locate import Direction, Query, compiled
 from ocr_eval_mcp.search.phrases import folded
 from ocr_eval_mcp.tools.common.command_line import command_line
+from ocr_eval_mcp.tools.common.paging import page_progress
 from ocr_eval_mcp.tools.common.requests import OnePageArguments, ReadingArguments, Request
 from ocr_eval_mcp.tools.common.results import Bbox, Failure, PageWarning, Progress, Rate, Result, fitting
 
@@ -126,8 +128,7 @@ async def hits_on(
 ) -> list[list[Hit]]:
     """For each query, its hits on the pages."""
     key = key_of(digest, "match", [number for number, _ in pages], queries, reading)
-    hits: list[list[Hit]] = await call.work_once(key, "editing.matching:match_pages", pages, queries)
-    return hits
+    return await call.work_once(key, jobs.match_pages(pages, queries))
 
 
 def issue_match(call: Call, digest: str, hit: Hit, reading: OnePageArguments) -> Match:
@@ -147,7 +148,7 @@ def issue_match(call: Call, digest: str, hit: Hit, reading: OnePageArguments) ->
 async def find_text(call: Call, request: FindText) -> Found:
     path = call.guard.locate(request.path)
     query, state = request.query(), FindState.resume(call, request, request.cursor)
-    reader = await Reader.ready(call, request)
+    reader = await Reader.ready(call, request.options(call.settings), request.engine)
     page_iterator = PageIterator(call, [Entry(path, path.parent)], state, request.pages, request.password, alone=True)
     room, is_done, reading = call.chars * 0.65, False, reading_of(request)
 
@@ -181,7 +182,7 @@ async def find_text(call: Call, request: FindText) -> Found:
     del state.unsent[: len(sent)]
     cursor = None if is_done and not state.unsent else state.suspend(call, request)
     return Found(
-        **dict(page_iterator.progress(cursor, command_line("find", request, path))),
+        **dict(page_progress(page_iterator, cursor, command_line("find", request, path))),
         count=None if cursor else state.count,
         matches=[each.match for each in sent if not each.is_near],
         near_matches=[each.match for each in sent if each.is_near],

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pydantic import Field
 
-from ocr_eval_mcp import limits
+from ocr_eval_mcp import jobs, limits
 from ocr_eval_mcp.documents.pages import source_of
 from ocr_eval_mcp.errors import OcrError, printable, problem_of
 from ocr_eval_mcp.fs.files import read_text
@@ -114,9 +114,7 @@ async def pack_text(call: Call, request: PackText) -> Packed:
     )
     first, count = state.pages_done, 0 if request.estimate_only else request.max_pages
     try:
-        job = call.work_once(
-            key_of(digest, first, count), "optical.pages:pack_job", files, first, count, call.picture_bytes
-        )
+        job = call.work_once(key_of(digest, first, count), jobs.pack_pages(files, first, count, call.picture_bytes))
         packed_pages, result.pictures = await call.in_time(job)
     except OutOfTime:
         result.next_cursor = state.suspend(call, request)

@@ -21,6 +21,7 @@ from ocr_eval_mcp.runtime.cursor import State
 from ocr_eval_mcp.search.phrases import folded, matching_lines
 from ocr_eval_mcp.tools.common.chunks import Chunks
 from ocr_eval_mcp.tools.common.command_line import command_line, operands
+from ocr_eval_mcp.tools.common.paging import page_progress
 from ocr_eval_mcp.tools.common.requests import Detail, Find, Glob, OnePageArguments, Paths, ReadingArguments
 from ocr_eval_mcp.tools.common.results import (
     PageResult,
@@ -148,7 +149,7 @@ class Stream:
     async def fill(self) -> str | None:
         """Returns the cursor, if there is more."""
         request = self.request
-        reader = await Reader.ready(self.call, request)
+        reader = await Reader.ready(self.call, request.options(self.call.settings), request.engine)
         try:
             async with self.call.in_order(
                 self.page_iterator, lambda task: reader.read(task.ref, request.engine, request.text_layer)
@@ -200,7 +201,7 @@ class Stream:
         return size_of(result) + text_size(extra) + 30
 
     def progress(self, cursor: str | None, *operands: object) -> Progress:
-        progress = self.page_iterator.progress(cursor, command_line("ocr", self.request, *operands))
+        progress = page_progress(self.page_iterator, cursor, command_line("ocr", self.request, *operands))
         if self.find and cursor is None and not self.state.match_count:
             progress.hint = "Nothing matched. All the words must stand together; put | between alternatives."
         return progress

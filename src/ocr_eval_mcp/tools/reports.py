@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from ocr_eval_mcp import jobs
 from ocr_eval_mcp.fusion.result import FusionResult, doubtful_words
 from ocr_eval_mcp.job_types import Options, PageRef
 from ocr_eval_mcp.model import Dispute
@@ -59,7 +60,7 @@ class ComparisonReport:
             placed.sort(key=lambda both: -both[0].risk)
             boxes = [box for _, box in placed]
             picture, crops = await call.work_once(
-                key_of(ref.digest, "report", ref.number), "editing.view:illustrate", ref, options, boxes
+                key_of(ref.digest, "report", ref.number), jobs.illustrate(ref, options, boxes)
             )
             spots = [(dispute, box, crop) for (dispute, box), crop in zip(placed, crops, strict=True)]
             return {"ref": ref, "page": page, "estimates": verdict.estimates, "picture": picture, "spots": spots}

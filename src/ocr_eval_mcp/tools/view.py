@@ -8,6 +8,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from ocr_eval_mcp import jobs
 from ocr_eval_mcp.documents.pages import open_document, page_numbers
 from ocr_eval_mcp.documents.reader import Reader
 from ocr_eval_mcp.errors import OcrError
@@ -61,7 +62,7 @@ class View(Illustrated):
 async def _overlay(reader: Reader, ref: PageRef, request: ViewPage) -> list[Drawn]:
     if request.overlay == "none":
         return []
-    can_fuse = request.overlay == "disputes" and request.engine in ("auto", "consensus") and reader.can_fuse()
+    can_fuse = request.overlay == "disputes" and request.engine in ("auto", "consensus") and reader.engines.can_fuse
     page = (
         await reader.read(ref, "consensus") if can_fuse else await reader.read(ref, request.engine, request.text_layer)
     )
@@ -89,7 +90,10 @@ async def view_page(call: Call, request: ViewPage) -> View:
     path = call.guard.locate(request.path)
     if len(request.bbox) not in (0, 4):
         raise OcrError("invalid_argument", "bbox needs four numbers.", "Give [x0, y0, x1, y1], or leave it out.")
-    state, reader = State.resume(call, request, request.cursor), await Reader.ready(call, request)
+    state, reader = (
+        State.resume(call, request, request.cursor),
+        await Reader.ready(call, request.options(call.settings), request.engine),
+    )
     call.single_page = True
 
     async def look() -> View:
@@ -99,7 +103,7 @@ async def view_page(call: Call, request: ViewPage) -> View:
         boxes = [(each.label, each.bbox) for each in drawn]
         key = key_of(ref.digest, "view", request.model_dump(exclude={"cursor"}))
         picture, (width, height), shown, scale = await call.work(
-            key, "editing.view:view", ref, reader.options, request.bbox, boxes
+            key, jobs.view(ref, reader.options, request.bbox, boxes)
         )
         return View(
             pictures=[picture],

@@ -93,6 +93,6 @@ class Tesseract(Adapter):
     def read(self, canvas: Canvas) -> Sequence[Line]:
         languages = canvas.languages or (self.probe().languages or ("en",))[:1]
         session = self.session(canvas.scratch)
-        if canvas.found is None or self.psm:
+        if canvas.line_reader is None or self.psm:
             return session.read_page(canvas.pixels, languages, self.psm or 3)
-        return session.read_found(canvas.found, languages)
+        return session.read_found(canvas.line_reader, languages)

@@ -19,7 +19,7 @@ from ocr_eval_mcp.engines import process
 from ocr_eval_mcp.errors import OcrError
 from ocr_eval_mcp.imaging.page_image import LineRegion, Pixels, resized
 from ocr_eval_mcp.model import Box, Line, Word
-from ocr_eval_mcp.recognition.lines import PageLines
+from ocr_eval_mcp.recognition.lines import LineReader
 from ocr_eval_mcp.text.languages import LANGUAGES
 
 LINE_HEIGHT, LINE_MARGIN = 40, 6
@@ -50,41 +50,41 @@ class Session:
             for (key, words), before in zip(lines.items(), paragraphs, strict=False)
         ]
 
-    def read_found(self, found: PageLines, languages: Sequence[str]) -> list[Line]:
+    def read_found(self, reader: LineReader, languages: Sequence[str]) -> list[Line]:
         """Starting Tesseract is slow, so each process gets many lines, as the frames of one TIFF."""
-        pitch, is_cjk = found.statistics
+        pitch, is_cjk = reader.statistics
         jobs = []
-        for strips, codes in _by_script(found, languages):
+        for regions, codes in _by_script(reader, languages):
             is_latin = not is_cjk and all(LANGUAGES[code].script == "Latin" for code in codes)
-            count = max(1, min(found.threads, len(strips) // LINES_PER_PROCESS))
+            count = max(1, min(reader.threads, len(regions) // LINES_PER_PROCESS))
             jobs += [
-                (strips[n::count], codes, min(1.0, PITCH / pitch) if pitch and is_latin else 1.0) for n in range(count)
+                (regions[n::count], codes, min(1.0, PITCH / pitch) if pitch and is_latin else 1.0) for n in range(count)
             ]
-        with ThreadPoolExecutor(found.threads) as pool:
-            shares = pool.map(lambda job: zip(job[0], self.read_each(found.pixels, *job), strict=True), jobs)
+        with ThreadPoolExecutor(reader.threads) as pool:
+            shares = pool.map(lambda job: zip(job[0], self.read_each(reader.found.pixels, *job), strict=True), jobs)
             lines = dict(chain.from_iterable(shares))
-        return [lines[region] for region in found.strips if (lines[region].confidence or 0) >= NOISE]
+        return [lines[region] for region in reader.found.strips if (lines[region].confidence or 0) >= NOISE]
 
     def read_each(
-        self, pixels: Pixels, strips: Sequence[LineRegion], languages: Sequence[str], squeeze: float = 1.0
+        self, pixels: Pixels, regions: Sequence[LineRegion], languages: Sequence[str], squeeze: float = 1.0
     ) -> list[Line]:
         """One line for each strip. Tesseract's own line finder rejects some, which are then read without it."""
-        lines = dict(zip(strips, self._read_once(pixels, strips, languages, squeeze), strict=True))
-        lost = [region for region in strips if region.aspect > LOST_LINE and not lines[region].words]
+        lines = dict(zip(regions, self._read_once(pixels, regions, languages, squeeze), strict=True))
+        lost = [region for region in regions if region.aspect > LOST_LINE and not lines[region].words]
         lines.update(zip(lost, self._read_once(pixels, lost, languages, squeeze, RAW_LINE), strict=True))
-        return [lines[region] for region in strips]
+        return [lines[region] for region in regions]
 
     def _read_once(
         self,
         pixels: Pixels,
-        strips: Sequence[LineRegion],
+        regions: Sequence[LineRegion],
         languages: Sequence[str],
         squeeze: float = 1.0,
         psm: str = ONE_LINE,
     ) -> list[Line]:
         # Print down a margin may run either way.
         tries = [
-            (at, way) for at, region in enumerate(strips) for way in (region, region.reversed())[: 2 - region.is_level]
+            (at, way) for at, region in enumerate(regions) for way in (region, region.reversed())[: 2 - region.is_level]
         ]
         crops = [line_picture(pixels, way, squeeze) for _, way in tries]
         words: dict[int, list[Word]] = defaultdict(list)
@@ -97,15 +97,15 @@ class Session:
                 right = min([box.x1, *(other.x0 for other in boxes if other.x0 > box.x0 + LINE_HEIGHT / 4)])
                 start, end = (min(1, max(0, (x - LINE_MARGIN) / width)) for x in (box.x0, right))
                 words[frame].append(replace(word, box=region.box(start, end)))
-        lines = [Line(())] * len(strips)
+        lines = [Line(())] * len(regions)
         for frame, found in words.items():
             at = tries[frame][0]
             lines[at] = max(Line(tuple(found)), lines[at], key=lambda line: line.confidence or 0)
         return lines
 
-    def script_of(self, pixels: Pixels, strips: Sequence[LineRegion]) -> str:
+    def script_of(self, pixels: Pixels, regions: Sequence[LineRegion]) -> str:
         """Tesseract's guess at the script of these lines, or "" if it has none."""
-        crops = [line_picture(pixels, region)[:, :2000] for region in strips]
+        crops = [line_picture(pixels, region)[:, :2000] for region in regions]
         width = max(crop.shape[1] for crop in crops)
         sheet = np.vstack([np.pad(crop, ((0, 0), (0, width - crop.shape[1])), constant_values=255) for crop in crops])
         try:
@@ -157,19 +157,19 @@ def line_picture(pixels: Pixels, region: LineRegion, squeeze: float = 1.0) -> Pi
     return framed
 
 
-def _by_script(found: PageLines, languages: Sequence[str]) -> list[tuple[list[LineRegion], Sequence[str]]]:
+def _by_script(reader: LineReader, languages: Sequence[str]) -> list[tuple[list[LineRegion], Sequence[str]]]:
     """On a mixed page, plainly Latin lines are kept from the other pack, which would put its look-alikes in them."""
     latin = [code for code in languages if LANGUAGES[code].script == "Latin"]
     if len(latin) in (0, len(languages)):
-        return [(found.strips, languages)]
+        return [(reader.found.strips, languages)]
     is_plain = {
         region: not unread
         and (line.confidence or 0) > PLAINLY_LATIN
         and line.text.isascii()
         and sum(map(str.islower, line.text)) > 5
-        for region, (line, unread) in zip(found.strips, found.scan(found.strips), strict=True)
+        for region, (line, unread) in zip(reader.found.strips, reader.recognise(reader.found.strips), strict=True)
     }
     return [
-        ([region for region in found.strips if is_plain[region] == plain], latin if plain else languages)
+        ([region for region in reader.found.strips if is_plain[region] == plain], latin if plain else languages)
         for plain in (True, False)
     ]

@@ -6,6 +6,10 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from ocr_eval_mcp.job_types import Options, TextLayer
+from ocr_eval_mcp.settings import Settings
+from ocr_eval_mcp.text.languages import parse_languages
+
 Detail = Annotated[
     Literal["summary", "text", "lines", "words"],
     Field(description="summary: figures only. text: the text. lines: adds lines with boxes. words: adds their words."),
@@ -51,10 +55,14 @@ class OcrArguments(PictureArguments):
     )
     cursor: Cursor = ""
 
+    def options(self, settings: Settings) -> Options:
+        lang = self.lang if "lang" in self.model_fields_set and self.lang else settings.lang
+        return Options(parse_languages(lang), self.dpi, self.preprocess, self.password)
+
 
 class OnePageArguments(OcrArguments):
     engine: EngineName = "auto"
-    text_layer: Literal["auto", "always", "never"] = Field(
+    text_layer: TextLayer = Field(
         "auto",
         description="auto: use a PDF's own text where it is verified to be what the page shows, and OCR the rest. "
         "always: its own text, unchecked, even if hidden. never: always OCR.",

@@ -164,13 +164,13 @@ def conclude(state: CompareState, names: list[str], reader: Reader, is_summary: 
     for a, b, value in state.similarities:
         pairs.setdefault((a, b), []).append(value)
     pairwise = [Similarity(a=a, b=b, similarity=mean(values)) for (a, b), values in pairs.items()]
-    everyday = {spec.name: spec.family for spec in reader.registry.usable(reader.options.languages)}
+    everyday = {spec.name: spec.family for spec in reader.engines.usable}
     can_fuse = len({everyday[name] for name in working if name in everyday}) > 1
-    choice, sentence = recommend(state.tallies, working, can_fuse, reader.second_engine_hint())
+    choice, sentence = recommend(state.tallies, working, can_fuse, reader.engines.second_engine_hint())
     warnings = state.warnings[:MOST_WARNINGS]
     if len(state.warnings) > MOST_WARNINGS:
         warnings.append(f"There are {len(state.warnings) - MOST_WARNINGS} more warnings like these.")
-    if len(working) > 1 and len({reader.registry.get(name).family for name in working}) == 1:
+    if len(working) > 1 and len({reader.engines.registry.get(name).family for name in working}) == 1:
         warnings.append("These engines are variants of one, and share their mistakes, so the estimates are weak.")
     share = reader.call.chars / 8
     return Comparison(

@@ -11,9 +11,10 @@ from pathlib import Path
 
 from pydantic import Field
 
-from ocr_eval_mcp.documents.pages import PageTask, begun_document, open_document, progress_of
+from ocr_eval_mcp.documents.pages import PageTask, begun_document, open_document
 from ocr_eval_mcp.documents.reader import Reader, Readings
 from ocr_eval_mcp.engines.registry import Spec
+from ocr_eval_mcp.engines.selection import engine_names
 from ocr_eval_mcp.errors import OcrError, Problem, problem_of
 from ocr_eval_mcp.fs.folders import Entry, list_files
 from ocr_eval_mcp.fusion.result import FusionResult
@@ -21,6 +22,7 @@ from ocr_eval_mcp.job_types import PageRef
 from ocr_eval_mcp.model import Page
 from ocr_eval_mcp.runtime.call import Call, OutOfTime
 from ocr_eval_mcp.tools.common.command_line import command_line
+from ocr_eval_mcp.tools.common.paging import progress_of
 from ocr_eval_mcp.tools.common.requests import Detail, OcrArguments, Pages
 from ocr_eval_mcp.tools.common.results import (
     Failure,
@@ -45,15 +47,14 @@ class CompareEngines(OcrArguments):
 
 def _contestants(reader: Reader, names: Sequence[str]) -> tuple[list[Spec], dict[str, Problem]]:
     """The engines that can run, and why the other named ones cannot."""
-    wanted = [part.strip().lower() for name in names for part in name.split(",")]
-    wanted = [name for name in dict.fromkeys(wanted) if name not in ("", "consensus")]
+    wanted = [name for name in engine_names(names) if name != "consensus"]
     if not wanted or "all" in wanted:
-        return reader.registry.usable(reader.options.languages) or reader.specs_for("auto"), {}
+        return reader.engines.everyday(), {}
     specs: dict[str, Spec] = {}
     unusable = {}
     for name in wanted:
         try:
-            specs |= {spec.name: spec for spec in reader.specs_for(name)}
+            specs |= {spec.name: spec for spec in reader.engines.specs(name)}
         except OcrError as error:
             if error.problem.code == "unknown_engine":
                 raise
@@ -66,7 +67,7 @@ def _contestants(reader: Reader, names: Sequence[str]) -> tuple[list[Spec], dict
 async def compare_engines(call: Call, request: CompareEngines, observer: Observer | None = None) -> Comparison:
     path = call.guard.locate(request.path)
     state = CompareState.resume(call, request, request.cursor)
-    reader = await asyncio.to_thread(Reader, call, request)
+    reader = await Reader.ready(call, request.options(call.settings))
     specs, unusable = await asyncio.to_thread(_contestants, reader, request.engines)
     names = [spec.name for spec in specs]
     result = Comparison(engines=[EngineScore(engine=name) for name in names])
@@ -122,7 +123,7 @@ async def _go_through(
     async def judge(task: PageTask) -> tuple[Readings, FusionResult | None]:
         readings = await reader.readings(task.ref, specs)
         has_page = any(isinstance(reading, Page) for reading in readings.values())
-        return readings, await reader.verdict(task.ref, readings) if has_page else None
+        return readings, await reader.fuse(task.ref, readings) if has_page else None
 
     async with call.in_order(tasks(), judge) as judged:
         async for task, outcome in judged:

@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-import asyncio
 import textwrap
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from ocr_eval_mcp import limits
+from ocr_eval_mcp import jobs, limits
 from ocr_eval_mcp.documents.pages import reopen
 from ocr_eval_mcp.documents.reader import Reader
 from ocr_eval_mcp.editing.marks import Edited, Mark, Remains, by_page, erasing
 from ocr_eval_mcp.errors import OcrError, Problem, problem_of
 from ocr_eval_mcp.fs.outputs import Writer
-from ocr_eval_mcp.job_types import PageRef
+from ocr_eval_mcp.job_types import PageRef, TextLayer
 from ocr_eval_mcp.runtime.call import Call
 from ocr_eval_mcp.runtime.cursor import QUOTING
 from ocr_eval_mcp.runtime.host import key_of
@@ -70,7 +69,7 @@ async def carry_out(
     """Writes each plan's output, in order, and tells `finished`. May raise OutOfTime."""
     failed: dict[Path, Problem] = {}
     # Plans of one call are all read in the same way.
-    reader = await asyncio.to_thread(Reader, call, edits[0][0].reading)
+    reader = await Reader.ready(call, edits[0][0].reading.options(call.settings))
 
     async def tasks() -> AsyncIterator[_Task]:
         for plan, output in edits:
@@ -92,9 +91,8 @@ async def carry_out(
             return await _erase_page(call, reader, plan, replace(ref, number=task.number))
         if ref.is_pdf and plan.erased:
             return None
-        arguments = (ref, plan.reading.password, plan.marks, task.output.name)
-        edited: Edited = await call.work(plan.key + task.output.suffix, "editing.jobs:commit", *arguments)
-        return edited
+        job = jobs.commit_edit(ref, plan.reading.password, plan.marks, task.output.name)
+        return await call.work(plan.key + task.output.suffix, job)
 
     async with call.in_order(tasks(), work) as results:
         async for task, result in results:
@@ -128,14 +126,10 @@ async def _checked(call: Call, plan: Plan, output: Path, writer: Writer) -> Page
 
 async def _erase_page(call: Call, reader: Reader, plan: Plan, ref: PageRef) -> Remains:
     # A PDF's unchecked text may hold words that are hidden or covered.
-    text_layer = "never" if plan.reading.text_layer == "never" else "auto"
+    text_layer: TextLayer = "never" if plan.reading.text_layer == "never" else "auto"
     reading = await reader.read(ref, plan.reading.engine, text_layer)
-    key, arguments = f"{plan.key}-{ref.number}", (reading, plan.marks_on.get(ref.number, []), plan.erased)
-    remains: Remains = await (
-        call.work(key, "editing.rebuild:rebuild_page", ref, reader.options, *arguments)
-        if ref.is_pdf
-        else call.work(key, "editing.remains:image_page", *arguments)
-    )
+    job = jobs.erase_page(ref, reader.options, reading, plan.marks_on.get(ref.number, []), plan.erased)
+    remains = await call.work(f"{plan.key}-{ref.number}", job)
     size = len(remains.packed) + sum(len(page.packed) for page in plan.done.values())
     limits.require_within(size, limits.FILE_BYTES, "The erased copy", "bytes or more", "Split the file, or lower dpi.")
     return remains
@@ -148,7 +142,7 @@ async def _bound(call: Call, task: _Task) -> Edited:
         raise OcrError("expired", "Another call has committed this preview meanwhile.", "Commit it again.")
     pages = [plan.done[number].packed for number in sorted(plan.done)]
     password = plan.reading.password if ref.is_secret else ""
-    data = await call.work_once(plan.key, "editing.rebuild:bind_pages", pages, plan.marks, password)
+    data = await call.work_once(plan.key, jobs.bind_pages(pages, plan.marks, password))
     return Edited(data, (NOT_CARRIED_OVER,))
 
 

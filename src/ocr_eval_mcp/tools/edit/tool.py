@@ -10,7 +10,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from ocr_eval_mcp import limits
+from ocr_eval_mcp import jobs, limits
 from ocr_eval_mcp.documents.pages import open_document
 from ocr_eval_mcp.editing.marks import Edited, Mark, Operation
 from ocr_eval_mcp.errors import OcrError, Problem, printable
@@ -133,9 +133,8 @@ async def _add_pictures(call: Call, result: Preview, plan: Plan, ref: PageRef, n
             yield number
 
     async def draw(number: int) -> bytes:
-        arguments = (replace(ref, number=number), options, plan.marks_on[number])
-        picture: bytes = await call.work(f"{plan.key}-preview-{number}", "editing.jobs:preview", *arguments)
-        return picture
+        job = jobs.preview_edit(replace(ref, number=number), options, plan.marks_on[number])
+        return await call.work(f"{plan.key}-preview-{number}", job)
 
     async with call.in_order(pages(), draw) as pictures:
         async for number, picture in pictures:

@@ -6,6 +6,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from ocr_eval_mcp import jobs
 from ocr_eval_mcp.documents.pages import page_numbers
 from ocr_eval_mcp.errors import OcrError, Problem
 from ocr_eval_mcp.formats.transcript import Transcript
@@ -84,7 +85,7 @@ async def score_file(
     if max(len(text), size) <= QUICK:
         result = score(text, texts, mode)
     else:
-        result = await call.work(key_of("score", text, texts, mode), "scoring.metrics:score_job", text, texts, mode)
+        result = await call.work(key_of("score", text, texts, mode), jobs.score(text, texts, mode))
     problem = next((page.error for page in pages if page.error), None)
     entry = FileScore(
         path=path,

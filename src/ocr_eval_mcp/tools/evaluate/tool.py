@@ -19,10 +19,10 @@ from ocr_eval_mcp.documents.pages import (
     PageTask,
     check_pages,
     entries_from,
-    progress_of,
     source_of,
 )
 from ocr_eval_mcp.documents.reader import Reader
+from ocr_eval_mcp.engines.selection import engine_names
 from ocr_eval_mcp.errors import OcrError, Problem, printable, problem_of
 from ocr_eval_mcp.formats.transcript import Transcript, parse_transcript
 from ocr_eval_mcp.fs.files import read_text
@@ -31,6 +31,7 @@ from ocr_eval_mcp.model import Page
 from ocr_eval_mcp.runtime.call import Call, OutOfTime
 from ocr_eval_mcp.scoring.normalise import Mode
 from ocr_eval_mcp.tools.common.command_line import command_line
+from ocr_eval_mcp.tools.common.paging import page_progress, progress_of
 from ocr_eval_mcp.tools.common.requests import OcrArguments, Pages
 from ocr_eval_mcp.tools.common.results import Failure, fitting, text_size
 from ocr_eval_mcp.tools.evaluate.file_scoring import ReadPage, Truth, cut_to_pages, score_file
@@ -80,15 +81,15 @@ def _given(request: EvaluateAccuracy, side: str) -> str:
 
 
 def _engine_names(reader: Reader, engine: str) -> list[str]:
-    names = list(dict.fromkeys(filter(None, (name.strip().lower() for name in engine.split(","))))) or ["auto"]
+    names = engine_names([engine]) or ["auto"]
     if "all" in names:
-        usable = reader.registry.usable(reader.options.languages) or reader.specs_for("auto")
-        fused = ["consensus"] * reader.can_fuse()
+        usable = reader.engines.everyday()
+        fused = ["consensus"] * reader.engines.can_fuse
         names = list(
             dict.fromkeys([*(spec.name for spec in usable), *fused, *(name for name in names if name != "all")])
         )
     for name in names:
-        reader.specs_for(name)
+        reader.engines.specs(name)
     return names
 
 
@@ -164,10 +165,10 @@ class _Run:
             await self.call.report(state.pages_done, total)
 
     async def score_scans(self, page_iterator: PageIterator, reader: Reader, engines: list[str]) -> None:
-        specs = {spec.name: spec for engine in engines for spec in reader.specs_for(engine)}
+        specs = {spec.name: spec for engine in engines if engine != "auto" for spec in reader.engines.specs(engine)}
 
         async def read(task: PageTask) -> list[Page | Problem]:
-            # One job for all engines, so that they share the page's intake.
+            # All at once, so that they share the page's preparation.
             known = await reader.readings(task.ref, list(specs.values()))
             return [await _or_problem(reader, task, engine, known) for engine in engines]
 
@@ -181,7 +182,9 @@ class _Run:
 
 async def _or_problem(reader: Reader, task: PageTask, engine: str, known: dict[str, Page | Problem]) -> Page | Problem:
     try:
-        return await reader.choose(task.ref, engine, {spec.name: known[spec.name] for spec in reader.specs_for(engine)})
+        if engine == "consensus":
+            return await reader.consensus(task.ref, {spec.name: known[spec.name] for spec in reader.engines.usable})
+        return known.get(engine) or await reader.read(task.ref, engine)
     except OcrError as error:
         return error.problem
 
@@ -201,7 +204,7 @@ async def evaluate_accuracy(call: Call, request: EvaluateAccuracy, observer: Obs
             if alone and not request.cursor:
                 # A bad transcript should not cost a long reading first.
                 await asyncio.to_thread(run.truth_for, reading_path)
-            reader = await asyncio.to_thread(Reader, call, request)
+            reader = await Reader.ready(call, request.options(call.settings))
             engines = await asyncio.to_thread(_engine_names, reader, request.engine)
             page_iterator = PageIterator(call, pairs.readings, state, request.pages, request.password, alone)
             await run.score_scans(page_iterator, reader, engines)
@@ -211,7 +214,7 @@ async def evaluate_accuracy(call: Call, request: EvaluateAccuracy, observer: Obs
     except OutOfTime:
         cursor, total = state.suspend(call, request), len(pairs.readings) or 1
         progress = (
-            page_iterator.progress(cursor, command)
+            page_progress(page_iterator, cursor, command)
             if page_iterator
             else progress_of(state, cursor, total, total - state.pages_done, command)
         )
@@ -251,7 +254,7 @@ def _conclude(run: _Run, pairs: Pairs, reader: Reader | None) -> Evaluation:
         _add_files(result, best, state.unusable, pairs, share)
     if reader:
         result.engine = names[0]
-    if reader and (len(names) > 1 or "all" in run.request.engine.lower().split(",")):
+    if reader and (len(names) > 1 or "all" in engine_names([run.request.engine])):
         result.leaderboard = [state.tallies[name].standing(name, *_provenance(reader, name)) for name in names]
         result.lead = lead_of(names, best, state.tallies[names[1]]) if len(names) > 1 else None
     return result
@@ -280,7 +283,7 @@ def _first_paths(paths: list[Path], chars: float) -> list[str]:
 
 def _provenance(reader: Reader, engine: str) -> tuple[str, dict[str, str]]:
     """Without the profile's options: any of them may hold a key."""
-    specs, options = reader.specs_for(engine), reader.options
+    specs, options = reader.engines.specs(engine), reader.options
     settings = {
         "lang": "+".join(options.languages) or "auto",
         "dpi": str(options.dpi),

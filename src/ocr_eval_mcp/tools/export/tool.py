@@ -13,6 +13,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from ocr_eval_mcp import jobs
 from ocr_eval_mcp.documents.gather import Gathered, GatherState, gather_files
 from ocr_eval_mcp.documents.pages import PageIterator, PageTask, page_numbers, reopen
 from ocr_eval_mcp.documents.reader import Reader
@@ -26,6 +27,7 @@ from ocr_eval_mcp.model import Page
 from ocr_eval_mcp.runtime.call import Call, OutOfTime
 from ocr_eval_mcp.runtime.host import key_of
 from ocr_eval_mcp.tools.common.command_line import command_line, operands
+from ocr_eval_mcp.tools.common.paging import page_progress
 from ocr_eval_mcp.tools.common.requests import Glob, Overwrite, Paths, ReadingArguments
 from ocr_eval_mcp.tools.common.results import (
     Failure,
@@ -143,7 +145,7 @@ class _Export:
         unused = NOT_SETTINGS if ref.is_pdf else NOT_SETTINGS | {"dpi", "text_layer"}
         return self.request.model_dump(exclude=unused, exclude_defaults=True) | {
             "engine": self.request.engine.strip().lower() or "auto",
-            "profiles": {spec.name: spec.options for spec in self.reader.specs_for(self.request.engine)},
+            "profiles": {spec.name: spec.options for spec in self.reader.engines.specs(self.request.engine)},
             "lang": self.reader.options.languages,
             "pages": page_numbers(self.request.pages, ref.page_count, clip=True),
         }
@@ -179,7 +181,7 @@ class _Export:
             is_written = self.record.is_due(output, recipe)
             if is_written:
                 key = key_of(ref.digest, "raster", ref.number, self.request.dpi, self.request.password)
-                data = await self.call.work(key, "editing.view:raster", ref, self.reader.options)
+                data = await self.call.work(key, jobs.raster(ref, self.reader.options))
                 is_written = self.record.write(output, recipe, data)
             self.state.rasters[name] = is_written
         except (OcrError, OSError) as error:
@@ -258,9 +260,7 @@ class _Export:
         if "pdf" in kinds:
             ref = await self._reopen(file)
             key = key_of(ref.digest, "searchable", self.request.model_dump(exclude={"cursor"}))
-            made["pdf"], warnings = await self.call.work_once(
-                key, "pdf.searchable:searchable_pdf", ref, self.reader.options, pages
-            )
+            made["pdf"], warnings = await self.call.work_once(key, jobs.searchable_pdf(ref, self.reader.options, pages))
         return made, warnings
 
 
@@ -274,7 +274,7 @@ async def export_ocr(call: Call, request: ExportOcr) -> Exported:
         await asyncio.to_thread(list_files, call.guard, request.paths, request.glob, is_original, folder)
     ).entries
     state = ExportState.resume(call, request, request.cursor)
-    reader = await Reader.ready(call, request)
+    reader = await Reader.ready(call, request.options(call.settings), request.engine)
     page_iterator = PageIterator(call, entries, state, request.pages, request.password, alone=False)
     cursor = None
     with closing(ExportRecord(call.guard, folder, [entry.path for entry in entries], request.overwrite)) as record:
@@ -283,7 +283,7 @@ async def export_ocr(call: Call, request: ExportOcr) -> Exported:
             await gather_files(call, page_iterator, state, export.read, export.finish)
         except OutOfTime:
             cursor = state.suspend(call, request)
-    progress = page_iterator.progress(cursor, command_line("export", request, *operands(call, request.paths)))
+    progress = page_progress(page_iterator, cursor, command_line("export", request, *operands(call, request.paths)))
     if state.skipped and cursor is None:
         progress.hint = f"{state.skipped} file(s) were up to date and were skipped; overwrite=true writes them anew."
     return Exported(

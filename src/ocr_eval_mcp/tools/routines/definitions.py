@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import difflib
+import os
 import tomllib
 from pathlib import Path
 from typing import Literal
 
 from pydantic import Field, ValidationError
 
+from ocr_eval_mcp.documents.pages import entries_from
 from ocr_eval_mcp.editing.marks import Operation
 from ocr_eval_mcp.errors import OcrError, Problem, describe_faults, problem_of
 from ocr_eval_mcp.fs.files import decode_text, toml_files
+from ocr_eval_mcp.fs.folders import Entry
 from ocr_eval_mcp.runtime.call import Call
 from ocr_eval_mcp.runtime.cursor import State
 from ocr_eval_mcp.tools.common.requests import Cursor, Request
@@ -88,9 +91,11 @@ def _entry(name: str, path: Path) -> SavedRoutine:
 
 async def list_routines(call: Call, request: ListRoutines) -> RoutineList:
     folder, state = call.settings.routines_dir, State.resume(call, request, request.cursor)
-    entries = [_entry(name, path) for name, path in toml_files(folder).items()][state.offset :]
+    listed = entries_from([Entry(path, folder) for path in toml_files(folder).values()], state)
+    entries = [_entry(each.path.stem.lower(), each.path) for each in listed]
     sent = fitting(entries, 0.9 * call.chars) or entries[:1]
-    state.offset += len(sent)
+    if sent:
+        state.path, state.page = os.fsencode(listed[len(sent) - 1].path), 0
     return RoutineList(
         folder=str(folder),
         routines=sent,

@@ -11,7 +11,7 @@ from pathlib import Path
 from pydantic import Field
 
 from ocr_eval_mcp.documents.gather import Gathered, GatherState, gather_files
-from ocr_eval_mcp.documents.pages import PageIterator, PageTask, progress_of
+from ocr_eval_mcp.documents.pages import PageIterator, PageTask
 from ocr_eval_mcp.documents.reader import Reader
 from ocr_eval_mcp.editing.marks import Edited, Mark
 from ocr_eval_mcp.errors import OcrError, Problem
@@ -22,6 +22,7 @@ from ocr_eval_mcp.model import Page
 from ocr_eval_mcp.runtime.call import Call, OutOfTime
 from ocr_eval_mcp.runtime.cursor import State, expired
 from ocr_eval_mcp.tools.common.command_line import command_line, operands
+from ocr_eval_mcp.tools.common.paging import page_progress, progress_of
 from ocr_eval_mcp.tools.common.requests import Glob, OnePageArguments, Overwrite, Paths, ReadingArguments
 from ocr_eval_mcp.tools.common.results import Failure, PageWarning, PathText, Progress, Result, fitting, size_of
 from ocr_eval_mcp.tools.edit.plans import Plan, carry_out
@@ -215,7 +216,10 @@ async def run_routine(call: Call, request: RunRoutine) -> RoutineResult:
 async def _preview(
     call: Call, request: RunRoutine, batch: Batch, passed_over: list[Path], command: str
 ) -> RoutineResult:
-    state, reader = PreviewState.resume(call, request, request.cursor), await Reader.ready(call, request)
+    state, reader = (
+        PreviewState.resume(call, request, request.cursor),
+        await Reader.ready(call, request.options(call.settings), request.engine),
+    )
     if state.token and _edits(batch.steps):
         if not isinstance(kept := call.host.handles.get(state.token), Batch):
             raise expired("The edits that were previewed so far are gone.")
@@ -241,7 +245,7 @@ async def _preview(
         is_done = False
     sent = state.unsent.take(room)
     cursor = None if is_done and state.unsent.is_empty else state.suspend(call, request)
-    progress = page_iterator.progress(cursor, command)
+    progress = page_progress(page_iterator, cursor, command)
     call.host.handles.put(state.token, batch)
     token = state.token if batch.plans and cursor is None else None
     if token:

@@ -11,10 +11,10 @@ from ocr_eval_mcp.editing.images import edited_image, marked
 from ocr_eval_mcp.editing.marks import Edited, Mark, by_page, erasing
 from ocr_eval_mcp.editing.view import LONGEST_SIDE, encoded, fitted
 from ocr_eval_mcp.imaging.decode import load_picture
-from ocr_eval_mcp.job_types import Options, PageRef, WorkerContext
+from ocr_eval_mcp.job_types import Options, PageRef
 
 
-def preview(context: WorkerContext, ref: PageRef, options: Options, marks: Sequence[Mark]) -> bytes:
+def preview(ref: PageRef, options: Options, marks: Sequence[Mark]) -> bytes:
     """One page, with its marks."""
     if not ref.is_pdf:
         return encoded(fitted(marked(load_picture(ref.source, ref.number), marks)))
@@ -31,7 +31,7 @@ def preview(context: WorkerContext, ref: PageRef, options: Options, marks: Seque
         return encoded(Image.fromarray(loading.draw(page, dpi, grey=False)))
 
 
-def commit(context: WorkerContext, ref: PageRef, password: str, marks: Sequence[Mark], name: str) -> Edited:
+def commit(ref: PageRef, password: str, marks: Sequence[Mark], name: str) -> Edited:
     """An edited image, once it has been read back, or a PDF that is only drawn on."""
     result = _drawn_on(ref, password, marks) if ref.is_pdf else Edited(edited_image(ref, marks, name))
     output = replace(ref.source, data=result.data, signature=(0, len(result.data), hash(result.data), 0))

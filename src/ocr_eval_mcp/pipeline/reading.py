@@ -1,0 +1,121 @@
+"""One engine's reading of a prepared page: in which languages, in reading order, and with what to warn of."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ocr_eval_mcp.engines.protocol import Canvas
+from ocr_eval_mcp.engines.registry import Spec
+from ocr_eval_mcp.engines.selection import Route
+from ocr_eval_mcp.errors import OcrError
+from ocr_eval_mcp.imaging.page_image import LineRegion, PageImage
+from ocr_eval_mcp.job_types import WorkerContext
+from ocr_eval_mcp.layout.order import lay_out
+from ocr_eval_mcp.model import Line, Page, mean_confidence
+from ocr_eval_mcp.pipeline.language import Languages, page_languages
+from ocr_eval_mcp.pipeline.page_input import PageInput
+from ocr_eval_mcp.pipeline.preparation import Preparation, has_print
+from ocr_eval_mcp.pipeline.script import Script, ScriptFinder, doubtful_regions
+from ocr_eval_mcp.recognition.lines import LineReader
+
+POOR_PAGE, UNSURE = 0.75, 0.7
+MISSED_SHARE, LINE_ASPECT = 0.1, 3
+RETAKE = "Scan it again or retake the photo: flat, sharp and in even light. preprocess=true may help."
+
+
+def run_engine(context: WorkerContext, given: PageInput, route: Route, prepared: Preparation | None) -> Page:
+    spec, asked = route.engine, given.options.languages
+    if prepared is None or spec.untouched:
+        page_image = given.load(grey=False)
+        lines = _run(spec, Canvas(page_image.pixels, None, asked, context.threads, context.scratch))
+        return _page(spec, page_image, tuple(lines), asked, [])
+    reader = prepared.line_reader(context.threads)
+    # This family is about to recognise every line anyway, so a look at all of them costs nothing.
+    reads_all = spec.family == "rapidocr"
+
+    def read_in(languages: Languages) -> list[Line]:
+        found = prepared.found
+        return _run(spec, Canvas(found.pixels, found, languages.within(spec), context.threads, context.scratch, reader))
+
+    languages = page_languages(asked, reader, prepared.script, reads_all or prepared.script.examined)
+    lines = read_in(languages)
+    # Reading doubtful lines a second time only to check a language that was given is not worth it.
+    if (reads_all or not asked) and not languages.script.name:
+        script = _script_among(lines, reader, ScriptFinder(route.tesseracts, context.scratch, asked))
+        if script.examined:
+            first, languages = languages, page_languages(asked, reader, script, True)
+            lines = lines if languages.within(spec) == first.within(spec) else read_in(languages)
+    warnings = languages.warnings(route) or _missed_print(prepared.found.strips, lines)
+    ordered, blocks = lay_out(lines)
+    page = _page(spec, prepared.page_image, ordered, languages.codes, warnings)
+    unread_script = languages.beyond_rapidocr and bool(spec.probe.lacks(languages.codes[:1]))
+    return replace(page, blocks=blocks, unread_script=unread_script)
+
+
+def _run(spec: Spec, canvas: Canvas) -> list[Line]:
+    try:
+        return [line for line in spec.engine().read(canvas) if line.words]
+    except (OcrError, OSError, MemoryError):
+        raise
+    # A plug-in can fail in any way.
+    except Exception as error:
+        message = f"The engine {spec.name} failed: {type(error).__name__}: {error}"
+        raise OcrError("engine_failed", message, "Check its profile, or use another engine.") from None
+
+
+def _script_among(lines: Sequence[Line], reader: LineReader, scripts: ScriptFinder) -> Script:
+    """Looks for another script where the engine was unsure or read little, since preparation saw only a few lines."""
+    regions = reader.found.strips
+    unsure = {region for region, confidence in _confidences(regions, lines).items() if (confidence or 0) < UNSURE}
+    doubtful = doubtful_regions(reader, [region for region in regions if reader.has_read(region) or region in unsure])
+    return scripts.identify(reader, doubtful) if doubtful else Script()
+
+
+def _confidences(regions: Sequence[LineRegion], lines: Sequence[Line]) -> dict[LineRegion, float | None]:
+    """For each region long enough to be a line, that of the reading in it, or None if there is no reading."""
+    boxes = [(line, box) for line in lines if (box := line.words[len(line.words) // 2].box)]
+    xs, ys = np.array([(box.mid_x, box.mid_y) for _, box in boxes]).reshape(-1, 2).T
+    found: dict[LineRegion, float | None] = {}
+    for region in (region for region in regions if region.aspect >= LINE_ASPECT):
+        x0, y0, x1, y1 = region.box()
+        inside = np.flatnonzero((x0 <= xs) & (xs <= x1) & (y0 <= ys) & (ys <= y1))
+        found[region] = mean_confidence(word for at in inside for word in boxes[at][0].words)
+    return found
+
+
+def _missed_print(regions: Sequence[LineRegion], lines: Sequence[Line]) -> list[str]:
+    """A warning if much of the lines' length gave no words. That cannot be known without boxes."""
+    if not lines or not all(word.box and word.confidence is not None for line in lines for word in line.words):
+        return []
+    missed = sum(region.aspect for region, confidence in _confidences(regions, lines).items() if confidence is None)
+    share = missed / (sum(region.aspect for region in regions) or 1)
+    if share <= MISSED_SHARE:
+        return []
+    return [f"About {share:.0%} of the print gave no text. Try engine=consensus, or look at the page."]
+
+
+def _page(
+    spec: Spec, page_image: PageImage, lines: tuple[Line, ...], languages: Sequence[str], warnings: list[str]
+) -> Page:
+    confidence = mean_confidence(word for line in lines for word in line.words)
+    if not lines and has_print(page_image):
+        warnings = [*warnings, f"The page has ink on it, but no text was read. {RETAKE}"]
+    elif confidence is not None and confidence < POOR_PAGE and not warnings:
+        warnings = [f"This page reads poorly, so expect many errors. {RETAKE}"]
+    return Page(
+        spec.name,
+        page_image.width,
+        page_image.height,
+        lines,
+        page_image.to_shown,
+        page_image.rotation,
+        family=spec.family,
+        engines_used=(spec.name,),
+        lang="+".join(languages),
+        dpi=page_image.dpi,
+        applied=page_image.applied,
+        warnings=(*page_image.warnings, *warnings),
+    )

@@ -1,0 +1,27 @@
+"""What a reply says of how far its job has come."""
+
+from __future__ import annotations
+
+from ocr_eval_mcp.documents.pages import PageIterator
+from ocr_eval_mcp.errors import clipped
+from ocr_eval_mcp.runtime.cursor import State
+from ocr_eval_mcp.tools.common.results import Progress
+
+
+def page_progress(pages: PageIterator, cursor: str | None, command: str) -> Progress:
+    return progress_of(pages.state, cursor, pages.total(), pages.pages_left(), command)
+
+
+def progress_of(state: State, cursor: str | None, total: int | None, left: float, command: str) -> Progress:
+    if cursor is None:
+        return Progress(pages_done=state.pages_done, pages_total=state.pages_done, eta_s=0.0)
+    hint = None
+    if state.needs_many_calls(left):
+        hint = (
+            "This job needs over ten calls. The command line does it in one go: "
+            f"ocr-eval-mcp {clipped(command, 1500)} ; "
+            "or set OCR_MCP_TOOLSETS=export, whose export_ocr writes the text to files instead of returning it."
+        )
+    return Progress(
+        pages_done=state.pages_done, pages_total=total, eta_s=state.eta(left), next_cursor=cursor, hint=hint
+    )
