@@ -1,7 +1,8 @@
 """A labelled corpus: a folder with a manifest.json that lists its pages.
 
 Each has `image` and `truth` (paths in the folder), `kind`, `lang`, and whether the truth is `ordered` and
-`case_sensitive`.
+`case_sensitive`. It may have `readings`, the paths of other systems' outputs by name, and `spaced: false` for a truth
+that leaves spaces out.
 """
 
 import json
@@ -14,7 +15,7 @@ from statistics import mean
 from ocr_eval_mcp.text.words import bag, bag_distance
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Sample:
     image: Path
     truth: str
@@ -22,6 +23,8 @@ class Sample:
     ordered: bool
     case_sensitive: bool
     lang: str
+    spaced: bool
+    readings: dict[str, Path]
 
     @property
     def document(self):
@@ -35,6 +38,10 @@ class Sample:
         truth, read = self.words(self.truth), self.words(text)
         return bag_distance(truth, read), truth.total() + read.total()
 
+    def word_error(self, text):
+        errors, size = self.word_errors(text)
+        return errors / max(1, size)
+
 
 def load_corpus(folder):
     return [
@@ -45,6 +52,8 @@ def load_corpus(folder):
             entry["ordered"],
             entry["case_sensitive"],
             entry["lang"],
+            entry.get("spaced", True),
+            {name: (folder / path).resolve() for name, path in entry.get("readings", {}).items()},
         )
         for entry in json.loads((folder / "manifest.json").read_text("utf-8"))
     ]

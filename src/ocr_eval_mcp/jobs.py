@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from ocr_eval_mcp.editing.matching import Hit
     from ocr_eval_mcp.engines.selection import Route
     from ocr_eval_mcp.fs.files import Source
-    from ocr_eval_mcp.fusion.result import FusionResult
+    from ocr_eval_mcp.fusion.result import FusionResult, OutsideText
     from ocr_eval_mcp.job_types import Options, PageRef, WorkerContext
     from ocr_eval_mcp.model import Page
     from ocr_eval_mcp.optical.costs import PackedPage
@@ -88,10 +88,18 @@ def read_prepared(
 
 
 @_job
-def fuse_pages(context: WorkerContext, pages: Sequence[Page]) -> FusionResult:
-    from ocr_eval_mcp.pipeline.page import fuse_pages
+def judge_page(
+    context: WorkerContext,
+    ref: PageRef,
+    options: Options,
+    layer: Layer,
+    pages: Sequence[Page],
+    texts: Sequence[OutsideText],
+) -> FusionResult:
+    from ocr_eval_mcp.pipeline.judging import judge_page
+    from ocr_eval_mcp.pipeline.page_input import PageInput
 
-    return fuse_pages(pages)
+    return judge_page(PageInput(ref, options, layer), pages, texts)
 
 
 @_job

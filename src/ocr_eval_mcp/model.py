@@ -148,6 +148,13 @@ class Line:
         return "\n\n" if self.starts_paragraph else "\n"
 
 
+def lines_of(text: str) -> tuple[Line, ...]:
+    rows = text.splitlines()
+    return tuple(
+        Line.of_text(row, not before.strip()) for before, row in zip(["", *rows], rows, strict=False) if row.strip()
+    )
+
+
 def text_of(lines: Iterable[Line]) -> str:
     return "".join(line.separator + line.text for line in lines).lstrip("\n")
 

@@ -1,6 +1,6 @@
 from dataclasses import replace
 
-from ocr_eval_mcp.fusion.estimates import judge
+from ocr_eval_mcp.fusion.judge import judge
 from ocr_eval_mcp.fusion.result import doubtful_words
 from ocr_eval_mcp.model import Box, Line, Page, Word
 from ocr_eval_mcp.text.languages import split_words
@@ -33,7 +33,7 @@ def bare(engine, text):
 
 
 def fused(*pages):
-    return judge(pages, {page.engine: page.engine[0] for page in pages}).fused
+    return judge([replace(page, family=page.engine[0]) for page in pages]).fused
 
 
 def test_each_word_goes_to_the_engine_that_read_it_better():
@@ -87,5 +87,6 @@ def test_chinese_is_fused_by_character_and_stays_unspaced():
 
 
 def test_blank_pages_fuse_to_nothing():
-    verdict = judge([bare("a", ""), bare("b", "")], {"a": "a", "b": "b"})
-    assert (verdict.fused.text, verdict.estimates) == ("", {"a": 0, "b": 0, "consensus": 0})
+    result = judge([bare("a", ""), bare("b", "")])
+    assert result.fused.text == ""
+    assert [each.error for each in result.estimates.values()] == [0, 0]

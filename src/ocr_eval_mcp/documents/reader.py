@@ -15,7 +15,7 @@ from ocr_eval_mcp import jobs
 from ocr_eval_mcp.engines.registry import Spec
 from ocr_eval_mcp.engines.selection import Route, Selection, engine_name
 from ocr_eval_mcp.errors import OcrError, Problem
-from ocr_eval_mcp.fusion.result import FusionResult
+from ocr_eval_mcp.fusion.result import FusionResult, OutsideText
 from ocr_eval_mcp.job_types import Options, PageRef, TextLayer
 from ocr_eval_mcp.jobs import Job
 from ocr_eval_mcp.model import Page
@@ -90,13 +90,15 @@ class Reader:
 
         return dict(zip(routes, await asyncio.gather(*map(read, specs)), strict=True))
 
-    async def fuse(self, ref: PageRef, readings: Readings, layer: Layer = NO_LAYER) -> FusionResult:
+    async def judge(
+        self, ref: PageRef, readings: Readings, texts: Sequence[OutsideText] = (), layer: Layer = NO_LAYER
+    ) -> FusionResult:
         pages = good_pages(readings)
-        key = self._fusion_key(ref, [page.engine for page in pages], layer)
-        return await self._cached(ref, key, FusionResult, jobs.fuse_pages(pages))
+        key = key_of(ref.digest, self._fusion_key(ref, [page.engine for page in pages], layer), list(texts))
+        return await self._cached(ref, key, FusionResult, jobs.judge_page(ref, self.options, layer, pages, texts))
 
     async def consensus(self, ref: PageRef, readings: Readings, layer: Layer = NO_LAYER) -> Page:
-        fused = (await self.fuse(ref, readings, layer)).fused
+        fused = (await self.judge(ref, readings, layer=layer)).fused
         notes = [
             f"{name} is not in this consensus: {each.message}"
             for name, each in readings.items()

@@ -18,7 +18,7 @@ from ocr_eval_mcp.engines.protocol import Adapter, Canvas, Probe, stamp
 from ocr_eval_mcp.errors import OcrError
 from ocr_eval_mcp.formats.transcript import parse_transcript
 from ocr_eval_mcp.fs.files import decode_text
-from ocr_eval_mcp.model import Line
+from ocr_eval_mcp.model import Line, lines_of
 from ocr_eval_mcp.text.languages import parse_languages
 
 SCRIPTS = (".py", ".sh", ".js", ".ps1", ".pl", ".rb", ".jar")
@@ -107,13 +107,6 @@ class CommandEngine(Adapter):
                 yield from names
             else:
                 yield re.sub(r"\{(input|output|lang)\}", lambda match: values[match[1]], part)
-
-
-def lines_of(text: str) -> list[Line]:
-    rows = text.splitlines()
-    return [
-        Line.of_text(row, not before.strip()) for before, row in zip(["", *rows], rows, strict=False) if row.strip()
-    ]
 
 
 def _settles(path: Path, deadline: float) -> bool:

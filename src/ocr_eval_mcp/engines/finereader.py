@@ -14,10 +14,10 @@ from filelock import FileLock
 from pydantic import Field
 
 from ocr_eval_mcp.engines import process
-from ocr_eval_mcp.engines.command import POLL_SECONDS, CommandEngine, lines_of
+from ocr_eval_mcp.engines.command import POLL_SECONDS, CommandEngine
 from ocr_eval_mcp.engines.protocol import Adapter, Canvas, Probe
 from ocr_eval_mcp.engines.windows import in_program_files
-from ocr_eval_mcp.model import Line
+from ocr_eval_mcp.model import Line, lines_of
 from ocr_eval_mcp.text.languages import LANGUAGES
 
 ON_PATH = ("FineReaderOCR", "FineCmd", "abbyyocr11")

@@ -1,70 +1,70 @@
-"""How wrong each reading is likely to be, with no transcript to check it against."""
+"""How wrong each reading is expected to be, given the votes, and how far that can be relied on."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
-from itertools import combinations
+from dataclasses import dataclass
 
-from rapidfuzz.distance import Levenshtein
-
-from ocr_eval_mcp.fusion import weights as fitted
-from ocr_eval_mcp.fusion.result import FusionResult
-from ocr_eval_mcp.fusion.voting import Panel, fuse
-from ocr_eval_mcp.fusion.weights import Features, Weights, score
-from ocr_eval_mcp.model import Page
-from ocr_eval_mcp.text.lexicon import Lexicon
-from ocr_eval_mcp.text.plausibility import plausibility
-from ocr_eval_mcp.text.words import bag, bag_distance, plain
+from ocr_eval_mcp.fusion.ensemble import Ensemble, essence_of
+from ocr_eval_mcp.fusion.readings import Reading
+from ocr_eval_mcp.fusion.tokens import spelling
+from ocr_eval_mcp.fusion.voting import Vote
+from ocr_eval_mcp.fusion.weights import Features
+from ocr_eval_mcp.text.words import bag, bag_distance
 
 
-def alone_features(page: Page, lexicon: Lexicon) -> Features:
-    words = bag(page.text)
-    odd = sum(count for word, count in words.items() if plausibility(word, lexicon) <= 0)
-    doubts = [1 - word.confidence for word in page.words if word.confidence is not None]
-    return {"base": 1.0, "odd_words": odd / max(1, words.total()), "doubt": sum(doubts) / max(1, len(doubts))}
+@dataclass(frozen=True)
+class Expected:
+    """Word errors, by reading and for the fused text, and the words that the page is expected to have."""
+
+    errors: dict[Reading, float]
+    fused_error: float
+    words: float
+
+    def spread_features(self, reading: Reading, legibility: float) -> Features:
+        """What widens the range of an estimate, on a square-root scale, where its misses are about even."""
+        return {
+            "few_words": 1 / math.sqrt(1 + self.words),
+            "unsettled": math.sqrt(self.fused_error),
+            "error": math.sqrt(self.errors[reading] * (1 - self.errors[reading])),
+            "text": 0.0 if reading.is_witness else 1.0,
+            "illegible": 0.0 if reading.is_witness else 1 - legibility,
+        }
+
+    def margin_features(self, distance: float) -> Features:
+        """What makes the gap between the estimates of two readings, which are this far apart, uncertain."""
+        return {
+            "few_words": math.sqrt(distance / (1 + self.words)),
+            "unsettled": math.sqrt(distance * self.fused_error),
+        }
 
 
-def against_features(panel: Panel, fused: Page) -> dict[str, Features]:
-    """For each engine. Only its distance from the fused text is its own."""
-    best = bag(fused.text)
-    size = max(1, best.total())
-    shared = {
-        "shared_risk": sum((1 - (word.confidence or 0)) * bag(word.text).total() for word in fused.words) / size,
-        # Codes and abbreviations have no word list behind them.
-        "capitals": sum(count for word, count in best.items() if word.isupper()) / size,
-    }
-    return {
-        engine: {"distance": bag_distance(own, best) / max(1, own.total() + best.total())} | shared
-        for engine, own in panel.bags.items()
-    }
+def expect(ensemble: Ensemble, votes: Sequence[Vote]) -> Expected:
+    readings, loops = ensemble.readings.all, ensemble.network.loops
+    errors = {each: float(sum(bag(spelling(run)).total() for run in loops[each.name])) for each in readings}
+    fused_errors, words = 0.0, 0.0
+    for vote in votes:
+        chances = vote.probabilities
+        size = sum(chance * each.words.total() for each, chance in chances.items()) / max(1e-9, 1 - vote.none_right)
+        texts = {each: spelling(vote.slot.get(each.name, ())) for each in readings}
+        losses = {text: _expected_loss(vote, text, size) for text in {vote.winner.text, *texts.values()}}
+        for reading, text in texts.items():
+            errors[reading] += losses[text]
+        fused_errors += losses[vote.winner.text]
+        words += size
+    rates = {each: min(1.0, count / max(1.0, each.words.total() + words)) for each, count in errors.items()}
+    return Expected(rates, min(1.0, fused_errors / max(1.0, 2 * words)), words)
 
 
-def alone_model(page: Page, family: str) -> str:
-    is_rated = any(word.confidence is not None for word in page.words)
-    return f"alone_{'rapidocr' if family == 'rapidocr' else 'rated' if is_rated else 'unrated'}"
-
-
-def judge(pages: Sequence[Page], families: dict[str, str], weights: Weights | None = None) -> FusionResult:
-    weights = weights or fitted.load()
-    panel = Panel(pages, families)
-    fused = fuse(panel, weights)
-    features, estimates = against_features(panel, fused), {}
-    for page in pages:
-        role = "anchor" if page is panel.anchor else "rival"
-        estimates[page.engine] = score(weights[f"error_{role}"], features[page.engine])
-    # The fused text is the anchor's with corrections, so it is not expected to be worse.
-    fused_error = score(weights["error_fused"], features[panel.anchor.engine])
-    estimates["consensus"] = min(fused_error, estimates[panel.anchor.engine])
-    if len(panel.voters) == 1:
-        # Nothing confirms the anchor, so its own doubt is the evidence, and the others are measured from there.
-        model = weights[alone_model(panel.anchor, families[panel.anchor.engine])]
-        own = score(model, alone_features(panel.anchor, panel.lexicon)) if fused.lines else 0.0
-        distances = {name: each["distance"] for name, each in features.items()}
-        estimates = {name: own + distance * (1 - own) for name, distance in distances.items()} | {"consensus": own}
-    texts = {page.engine: plain(panel.pairing.text(page.engine)) for page in pages}
-    return FusionResult(
-        fused,
-        {engine: min(1.0, max(0.0, value)) for engine, value in estimates.items()},
-        [(a, b, Levenshtein.normalized_similarity(texts[a], texts[b])) for a, b in combinations(texts, 2)],
-        max(words.total() for engine, words in panel.bags.items() if engine in panel.voters),
+def _expected_loss(vote: Vote, text: str, size: float) -> float:
+    words = essence_of(text)[0]
+    losses = (
+        chance * bag_distance(words, each.words) for each, chance in vote.probabilities.items() if words != each.words
     )
+    return sum(losses) + vote.none_right * (words.total() + size)
+
+
+def error_range(error: float, spread: float) -> tuple[float, float]:
+    root = math.sqrt(error)
+    return max(0.0, root - spread) ** 2, min(1.0, root + spread) ** 2

@@ -1,24 +1,77 @@
-"""What is concluded from several readings of a page, and which words of a page to doubt."""
+"""What is concluded from several readings of a page. Light to import, since the server pools these."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Literal
 
-from ocr_eval_mcp.model import Page, Word
+from ocr_eval_mcp.model import Box, Page, Word
 from ocr_eval_mcp.text.words import has_digit
 
+Kind = Literal["invented", "omitted", "changed_number", "repeated"]
+# In word error: a gap that does not matter.
+CLOSE = 0.005
 # A word is doubtful under the first confidence, and a number under the second.
 DOUBT_BELOW = {"consensus": (0.945, 0.95), "tesseract": (0.7, 0.85)}
 USUAL_DOUBT_BELOW = (0.9, 0.99)
 
 
 @dataclass(frozen=True)
+class OutsideText:
+    """Another system's reading of a page."""
+
+    name: str
+    text: str
+    # Given if the text is a whole document's, with no page breaks: our reading of the page after, where this one ends.
+    next_page: str | None = None
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """The share of words that a reading is expected to have wrong, and a range that holds it four times in five."""
+
+    error: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Pair:
+    a: str
+    b: str
+    similarity: float
+    # The gap between their estimates is seldom off by more than this.
+    margin: float
+
+
+@dataclass(frozen=True)
+class Finding:
+    engine: str
+    kind: Kind
+    # What the reading has, and what the page has.
+    text: str
+    printed: str
+    box: Box | None
+    # In letters, with a number counting as a long passage.
+    weight: int
+
+
+@dataclass(frozen=True)
 class FusionResult:
     fused: Page
-    # The share of words that each engine, and `consensus`, is expected to have wrong.
-    estimates: dict[str, float]
-    similarities: list[tuple[str, str, float]]
+    estimates: dict[str, Estimate]
+    fused_error: float
+    pairs: list[Pair]
     word_count: int
+    findings: list[Finding]
+    # For each text that was to be checked, what kept all or some of it from that.
+    unchecked: dict[str, str]
+    # From 0 to 1: how well the local engines can read this page.
+    legibility: float
+
+
+def is_clear_lead(gap: float, margin: float) -> bool:
+    return gap >= max(CLOSE, margin)
 
 
 def doubtful_words(page: Page) -> list[Word]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+from functools import cache
 from pathlib import Path
 
 PATH = Path(__file__).with_name("weights.json")
@@ -11,6 +12,7 @@ Features = dict[str, float]
 Weights = dict[str, Features]
 
 
+@cache
 def load() -> Weights:
     weights: Weights = json.loads(PATH.read_text("utf-8"))
     return weights
@@ -20,11 +22,11 @@ def score(weights: Features, features: Features) -> float:
     return sum(weights.get(name, 0.0) * value for name, value in features.items())
 
 
-def chance(weights: Features, features: Features) -> float:
+def probability(weights: Features, features: Features) -> float:
     return 1 / (1 + math.exp(-score(weights, features)))
 
 
 def logit(confidence: float) -> float:
-    """A confidence as log odds, held to about -1 to 1."""
+    """Scaled to about -1 to 1."""
     held = min(0.999, max(0.02, confidence))
     return math.log(held / (1 - held)) / 6

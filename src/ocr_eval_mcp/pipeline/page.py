@@ -6,12 +6,10 @@ Stages import what is slow to load only when they run, so a PDF's own text never
 from __future__ import annotations
 
 import time
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from ocr_eval_mcp.engines.selection import Route
-from ocr_eval_mcp.fusion.result import FusionResult
 from ocr_eval_mcp.job_types import Options, PageRef, WorkerContext
 from ocr_eval_mcp.model import Page
 from ocr_eval_mcp.pipeline.layer import NO_LAYER, Layer
@@ -60,15 +58,6 @@ def read_pixels(context: WorkerContext, given: PageInput, route: Route, prepared
         page = run_engine(context, told, replace(route, engine=able[0]), prepared)
     given.ref.source.require_unchanged()
     return replace(page, elapsed_s=time.perf_counter() - started)
-
-
-def fuse_pages(pages: Sequence[Page]) -> FusionResult:
-    from ocr_eval_mcp.fusion.estimates import judge
-
-    started = time.perf_counter()
-    result = judge(pages, {page.engine: page.family for page in pages})
-    seconds = time.perf_counter() - started + sum(page.elapsed_s for page in pages)
-    return replace(result, fused=replace(result.fused, elapsed_s=seconds))
 
 
 def merge_layer(layer: Layer, reading: Page) -> Page:

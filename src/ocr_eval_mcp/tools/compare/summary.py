@@ -115,9 +115,10 @@ class CompareState(State):
             self.warnings += [f"{where}: {warning}" for warning in reading.warnings]
         if verdict is None:
             return
-        estimates = {name: verdict.estimates.get(name, 1.0) for name in (*readings, "consensus")}
+        estimates = dict.fromkeys(readings, 1.0) | {name: each.error for name, each in verdict.estimates.items()}
+        estimates["consensus"] = verdict.fused_error
         self.tallies.append(PageTally(subfolder=subfolder(task.entry), words=verdict.word_count, estimates=estimates))
-        self.similarities += verdict.similarities
+        self.similarities += [(pair.a, pair.b, pair.similarity) for pair in verdict.pairs]
         self._add_weak_spots(path, number, verdict.fused)
         if len(self.plan) == 1:
             pages = [*(page for page in readings.values() if isinstance(page, Page)), verdict.fused]

@@ -123,7 +123,7 @@ async def _go_through(
     async def judge(task: PageTask) -> tuple[Readings, FusionResult | None]:
         readings = await reader.readings(task.ref, specs)
         has_page = any(isinstance(reading, Page) for reading in readings.values())
-        return readings, await reader.fuse(task.ref, readings) if has_page else None
+        return readings, await reader.judge(task.ref, readings) if has_page else None
 
     async with call.in_order(tasks(), judge) as judged:
         async for task, outcome in judged:

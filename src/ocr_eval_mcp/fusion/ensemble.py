@@ -1,0 +1,90 @@
+"""The readings of one page, aligned, with the candidates that the voters among them offer in each slot."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+from ocr_eval_mcp.fusion.alignment import ConfusionNetwork, Slot
+from ocr_eval_mcp.fusion.readings import Reading, Readings
+from ocr_eval_mcp.fusion.tokens import Token, spelling
+from ocr_eval_mcp.fusion.weights import Features, score
+from ocr_eval_mcp.imaging.ink import Writing
+from ocr_eval_mcp.text.words import bag, plain
+
+# In expected word error. A text has no vote past twice the best reading's and this, nor a witness past that and more.
+WEAK_TEXT, WEAK_WITNESS = 0.1, 0.4
+# The fused page has a witness's lines, unless that is expected to be this much worse than the best text.
+POOR_BACKBONE = 0.15
+_NUMBER_MARKS = re.compile(r"(?<=\d)[.,](?=\d)|(?<!\w)-(?=[$£€]?\d)")
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """What one or more voters have in a slot, the most trusted first. It has no words where they have nothing."""
+
+    words: Counter[str]
+    text: str
+    voters: list[Reading]
+
+
+class Ensemble:
+    def __init__(self, readings: Readings, prior_weights: Features, unread: Sequence[Writing]) -> None:
+        self.readings, self.lexicon = readings, readings.lexicon
+        # The ink that the local engines made no words of.
+        self.unread = unread
+        self.unread_letters = sum(each.letters for each in unread)
+        self.priors = {each: min(1.0, score(prior_weights, readings.prior_features(each))) for each in readings.all}
+        self.voters = self._voters()
+        self.witnesses = [each for each in self.voters if each in readings.witnesses]
+        self.witnesses.sort(key=lambda each: not each.has_lattice)
+        self.backbone = self._backbone()
+        self.network = ConfusionNetwork()
+        for reading in dict.fromkeys([self.backbone, *self.witnesses, *self.voters, *readings.all]):
+            self.network.add(reading.name, reading.tokens, may_loop=not reading.is_witness)
+        self.slots = list(self.network.slots({reading.name for reading in self.voters}))
+        self.candidates = [self._candidates(slot) for slot in self.slots]
+
+    @property
+    def has_texts(self) -> bool:
+        """Whether a reading without confidences votes."""
+        return not all(voter.is_witness for voter in self.voters)
+
+    @cached_property
+    def slot_of(self) -> dict[Token, int]:
+        return {token: at for at, slot in enumerate(self.slots) for run in slot.values() for token in run}
+
+    def _voters(self) -> list[Reading]:
+        """The best of each family that can read the page, best first."""
+        everyone = self.readings.all
+        able = [each for each in everyone if each.tokens and not each.page.unread_script] or everyone
+        families: dict[str, Reading] = {}
+        for reading in sorted(able, key=lambda each: 0 if each.has_lattice else 1 + self.priors[each]):
+            families.setdefault(reading.family, reading)
+        ranked = sorted(families.values(), key=self.priors.__getitem__)
+        limit = 2 * self.priors[ranked[0]]
+        return [
+            each for each in ranked if self.priors[each] <= limit + (WEAK_WITNESS if each.is_witness else WEAK_TEXT)
+        ]
+
+    def _backbone(self) -> Reading:
+        best = self.voters[0]
+        return next((each for each in self.witnesses if self.priors[each] <= self.priors[best] + POOR_BACKBONE), best)
+
+    def _candidates(self, slot: Slot) -> list[Candidate]:
+        found: dict[tuple[str, ...], Candidate] = {}
+        for voter in self.voters:
+            text = spelling(slot.get(voter.name, ()))
+            words, essence = essence_of(text)
+            found.setdefault(essence, Candidate(words, text, [])).voters.append(voter)
+        return list(found.values())
+
+
+@lru_cache(maxsize=8192)
+def essence_of(text: str) -> tuple[Counter[str], tuple[str, ...]]:
+    """Its words, and what a difference must touch to be a dispute: those, and the signs and marks of numbers."""
+    words = bag(text)
+    return words, (*words.elements(), *_NUMBER_MARKS.findall(plain(text)))

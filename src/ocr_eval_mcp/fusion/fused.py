@@ -1,0 +1,97 @@
+"""The winners of the votes as one page, on the backbone's lines."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from ocr_eval_mcp.fusion.alignment import Run, Slot
+from ocr_eval_mcp.fusion.ensemble import Candidate, Ensemble
+from ocr_eval_mcp.fusion.evidence import trust
+from ocr_eval_mcp.fusion.readings import Reading
+from ocr_eval_mcp.fusion.tokens import one_line, spelling, words_of
+from ocr_eval_mcp.fusion.voting import Vote
+from ocr_eval_mcp.model import Box, Dispute, Line, Page, Word, enclosing
+
+MOST_ALTERNATIVES = 3
+_GAPS = ("", " ", "\n", "\n\n")
+
+
+def fused_page(ensemble: Ensemble, votes: Sequence[Vote]) -> Page:
+    lines: list[tuple[bool, list[Word]]] = []
+    for gap, word in _spaced_words(ensemble, votes):
+        if "\n" in gap or not lines:
+            lines.append((gap == "\n\n", []))
+        lines[-1][1].append(replace(word, joined=not gap))
+    # What was done to the page, and what was wrong with it, is told by a reading that saw it.
+    seen = ensemble.backbone.page if ensemble.backbone.page.engines_used else ensemble.readings.frame
+    return replace(
+        seen,
+        engine="consensus",
+        family="consensus",
+        to_shown=ensemble.readings.frame.to_shown,
+        engines_used=tuple(each.name for each in ensemble.readings.all if each in ensemble.voters),
+        lines=tuple(Line(tuple(words), starts_paragraph) for starts_paragraph, words in lines),
+        disputes=tuple(_disputes(ensemble, votes)),
+    )
+
+
+def _box_of(ensemble: Ensemble, slot: Slot) -> Box | None:
+    runs = (slot.get(reading.name, ()) for reading in (ensemble.backbone, *ensemble.readings.all))
+    return next(filter(None, (enclosing(token.box for token in run) for run in runs)), None)
+
+
+def _speller(ensemble: Ensemble, slot: Slot, winner: Candidate) -> Reading:
+    """Of the voters for the winner, the one whose punctuation is taken."""
+    backbone = ensemble.backbone
+    if backbone in winner.voters and (not ensemble.has_texts or "\n" in spelling(slot.get(backbone.name, ()))):
+        return backbone
+    votes: Counter[str] = Counter()
+    for voter in winner.voters:
+        votes[one_line(slot.get(voter.name, ()))] += trust(ensemble.priors[voter])  # type: ignore[assignment]
+    return max(winner.voters, key=lambda each: (votes[one_line(slot.get(each.name, ()))], each is backbone))
+
+
+def _spaced_words(ensemble: Ensemble, votes: Sequence[Vote]) -> Iterator[tuple[str, Word]]:
+    """Each word of the fused page, with what stands before it."""
+    owed, last_box = "", None
+    # The reading that began the current line with words which the backbone lacks.
+    opener: str | None = None
+    for vote in votes:
+        slot, winner = vote.slot, vote.winner
+        speller = _speller(ensemble, slot, winner)
+        run, own = slot.get(speller.name, ()), slot.get(ensemble.backbone.name, ())
+        leader = slot.get(opener or "") or own or run
+        owed = max(owed, leader[0].gaps[0] if leader else "", key=_GAPS.index)
+        if own or run:
+            opener = None if own else speller.name if "\n" in run[0].gaps[0] else opener
+        if not run:
+            continue
+        last_box = _box_of(ensemble, slot) or last_box
+        gaps = [owed, *_gaps(run)[1:]]
+        yield from zip(gaps, _rated_words(vote, run, last_box), strict=True)
+        # A line that the backbone breaks inside a word ends after that word.
+        owed = "\n" if "\n" in spelling(own) and "\n" not in spelling(run) else ""
+
+
+def _gaps(run: Run) -> list[str]:
+    return [gap for token in run for gap in token.gaps]
+
+
+def _rated_words(vote: Vote, run: Run, area: Box | None) -> Iterator[Word]:
+    winner, words = vote.winner, words_of(run)
+    ranked = sorted(vote.probabilities, key=lambda each: -vote.probabilities[each])
+    others = [" ".join(each.text.split()) for each in ranked if each is not winner and each.words]
+    for word in words:
+        alternatives = tuple(dict.fromkeys((*others, *word.alternatives)))[:MOST_ALTERNATIVES]
+        box = word.box if word.box and len(words) > 1 else area
+        yield Word(word.text, box, vote.probabilities[winner], alternatives=alternatives)
+
+
+def _disputes(ensemble: Ensemble, votes: Sequence[Vote]) -> Iterator[Dispute]:
+    for vote, candidates in zip(votes, ensemble.candidates, strict=True):
+        if len(candidates) > 1:
+            readings = {each.name: one_line(vote.slot.get(each.name, ())) for each in ensemble.readings.all}
+            chosen = readings[_speller(ensemble, vote.slot, vote.winner).name]
+            yield Dispute(_box_of(ensemble, vote.slot), chosen, readings, 1 - vote.probabilities[vote.winner])
