@@ -5,6 +5,7 @@ import pytest
 from PIL import Image
 
 from fixtures import drawing, make
+from tests.reading.pdf_support import remap
 from tests.support import FIXTURES, assert_near, assert_reads, needs_tesseract, picture, truth, word_box
 
 LETTER = truth("letter")
@@ -16,20 +17,6 @@ def born_digital():
 
 def scanned():
     return drawing.scanned_pdf([picture("letter")])
-
-
-def remap(document, change):
-    """Breaks each font's map from glyphs to characters."""
-    for font in document[0].get_fonts():
-        xref = int(document.xref_get_key(font[0], "ToUnicode")[1].split()[0])
-        glyph = pymupdf.Font("helv").has_glyph
-        pairs = " ".join(f"<{glyph(code):04x}> <{ord(change(chr(code))):04x}>" for code in range(32, 127))
-        head = (
-            "/CIDInit /ProcSet findresource begin 12 dict begin begincmap 1 begincodespacerange <0000> "
-            "<ffff> endcodespacerange"
-        )
-        document.update_stream(xref, f"{head} 95 beginbfchar {pairs} endbfchar endcmap end end".encode())
-    return document
 
 
 def test_scanned_pages_come_under_their_markers(server):

@@ -12,11 +12,13 @@ from typing import Any
 from ocr_eval_mcp.model import Affine, Box
 from ocr_eval_mcp.pdf import loading
 from ocr_eval_mcp.pdf.drawing import Drawing
-from ocr_eval_mcp.pdf.symbols import symbols_of
+from ocr_eval_mcp.pdf.symbols import named_glyphs, symbols_of
 
 UNMAPPED = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\ufffd-\uffff\ud800-\uf8ff\U000f0000-\U0010ffff]")
 # The cosine of the steepest slope, 8 degrees, at which text still counts as level.
 LEVEL = 0.99
+# In font sizes. Letters that stand further apart may be the cells of a table.
+WIDEST_TRACKING = 0.5
 _TURNS = {(1, 0): Affine(), (0, -1): Affine(0, -1, 0, 1, 0, 0), (-1, 0): Affine(-1, 0, 0, 0, -1, 0)}
 _TURNS[0, 1] = _TURNS[0, -1].inverse()
 _MIRROR = Affine(yy=-1)
@@ -103,6 +105,17 @@ def upright_runs(drawing: Drawing, invisible_too: bool = False) -> tuple[Drawing
     return drawing, _runs(drawing, invisible_too)
 
 
+def name_unmapped(page: Any, runs: Iterable[Run]) -> None:
+    """Gives glyphs without a character the one that their font names them after."""
+    unmapped = defaultdict(list)
+    for glyph in (glyph for run in runs for glyph in run.glyphs if glyph.text == "\ufffd" and glyph.id > 0):
+        unmapped[glyph.font].append(glyph)
+    for font, glyphs in unmapped.items():
+        named = named_glyphs(page, font, {glyph.id for glyph in glyphs})
+        for glyph in glyphs:
+            glyph.text = named.get(glyph.id, glyph.text)
+
+
 def _runs(drawing: Drawing, invisible_too: bool) -> list[Run]:
     painted = _painted(drawing)
     runs = [run for line in drawing.text_lines() if (run := _run(line, painted, invisible_too)).glyphs]
@@ -127,6 +140,8 @@ def _painted(drawing: Drawing) -> dict[tuple[float, float], list[tuple[int, int]
 def _run(line: dict[str, Any], painted: dict[tuple[float, float], list[tuple[int, int]]], invisible_too: bool) -> Run:
     glyphs: list[Glyph] = []
     spaced = False
+    # Glyphs before which MuPDF put a space for a gap, where the PDF has none.
+    gapped = []
     for span in line["spans"]:
         if loading.is_hidden(span) and not invisible_too:
             spaced = True
@@ -137,6 +152,8 @@ def _run(line: dict[str, Any], painted: dict[tuple[float, float], list[tuple[int
             text, origin = char["c"], char["origin"]
             if text.isspace() and (text == " " or text > "\x85" or text in "\t\n\r"):
                 spaced = True
+                if char["synthetic"]:
+                    gapped.append(len(glyphs))
                 continue
             found = painted.get(origin)
             box = Box._make(char["bbox"])
@@ -151,7 +168,19 @@ def _run(line: dict[str, Any], painted: dict[tuple[float, float], list[tuple[int
                 glyph_id, text = -1, symbols[text]
             glyphs.append(Glyph(text, box, origin[0], origin[1], size, font, glyph_id, operation, spaced))
             spaced = False
+    if len(gapped) > max(2, 0.6 * len(glyphs)) and line["dir"][0] > LEVEL:
+        _close_letter_spacing(glyphs, [at for at in gapped if 0 < at < len(glyphs)])
     return Run(glyphs, line["dir"], vertical=bool(line["wmode"]))
+
+
+def _close_letter_spacing(glyphs: list[Glyph], gapped: list[int]) -> None:
+    """Where nearly all letters stand a little apart, only a wider gap is a space."""
+    gaps = {at: (glyphs[at].box.x0 - glyphs[at - 1].box.x1) / glyphs[at].size for at in gapped}
+    usual = median(gaps.values())
+    is_worded = sum(glyph.text.isalpha() and glyph.text < "\u0590" for glyph in glyphs) > 0.6 * len(glyphs)
+    if is_worded and usual < WIDEST_TRACKING:
+        for at, gap in gaps.items():
+            glyphs[at].spaced = gap > usual + 0.15
 
 
 def _mend_sizes(runs: list[Run]) -> None:

@@ -1,20 +1,16 @@
-"""What a page shows besides its text: print in pictures and outlines, strokes through words, and check boxes."""
+"""What a page shows besides its text: print in pictures and outlines, and strokes through words."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import cv2
 import numpy as np
-import pymupdf
 from numpy.typing import NDArray
 
 from ocr_eval_mcp.imaging.page_image import Pixels
 from ocr_eval_mcp.model import Affine, Box, Line, enclosing, join_words
-from ocr_eval_mcp.pdf import loading
-from ocr_eval_mcp.pdf.drawing import Drawing
-from ocr_eval_mcp.pdf.glyphs import Glyph, Run, without
 from ocr_eval_mcp.pdf.visibility import Proof
 
 # The heights of letters, in pixels of the proof.
@@ -34,8 +30,7 @@ class Print(NamedTuple):
 def other_print(proof: Proof) -> Print:
     """Where rows of letter-like blots show on the page without its text. Only these places can need OCR."""
     rows = list(_rows_of_blots(proof.ground))
-    to_points = Affine(1 / proof.zoom, 0, proof.drawing.frame.x0, 0, 1 / proof.zoom, proof.drawing.frame.y0)
-    boxes = [to_points.box(box) for box, _ in rows]
+    boxes = [proof.to_points.box(box) for box, _ in rows]
     # A lone figure makes no row, so a picture with print in it is read whole.
     pictures = (
         [picture for picture in proof.drawing.pictures if any(map(picture.holds_middle_of, boxes))] if rows else []
@@ -149,31 +144,3 @@ def _has_stroke(proof: Proof, box: Box, across: bool) -> bool:
     patch = patch.astype(np.int16)
     differs = (np.abs(patch[1:-1] - patch[0]) > 2 * CONTRAST) & (np.abs(patch[1:-1] - patch[-1]) > 2 * CONTRAST)
     return bool(differs.mean(axis=1).max() > 0.85 if across else differs.any())
-
-
-def with_check_boxes(runs: list[Run], page: Any, drawing: Drawing) -> list[Run]:
-    """Each check box or radio button of a form as ☒ or ☐, in place of the glyph that ticks it."""
-    from_page = loading.affine(page.rotation_matrix).then(drawing.to_shown.inverse())
-    for widget in page.widgets((pymupdf.PDF_WIDGET_TYPE_CHECKBOX, pymupdf.PDF_WIDGET_TYPE_RADIOBUTTON)):
-        document = page.parent
-        kind, flags = document.xref_get_key(widget.xref, "F")
-        if kind == "int" and int(flags) & (pymupdf.PDF_ANNOT_IS_HIDDEN | pymupdf.PDF_ANNOT_IS_NO_VIEW):
-            continue
-        kind, state = document.xref_get_key(widget.xref, "AS")
-        is_on = state != "/Off" if kind == "name" else widget.field_value not in ("Off", "", None, False)
-        runs = _with_box(runs, from_page.box(Box(*widget.rect)), is_on)
-    return runs
-
-
-def _with_box(runs: list[Run], box: Box, is_on: bool) -> list[Run]:
-    # The page often prints a box of its own under the field. A longer run is a label that the field overlaps.
-    inside = {
-        glyph
-        for run in runs
-        if abs(run.glyphs[0].y - box.mid_y) < box.height
-        for glyph in run.glyphs
-        if box.holds_middle_of(glyph.box) and (len(run.glyphs) == 1 or not glyph.text.isalnum())
-    }
-    size = max(1.0, min(box.width, box.height))
-    mark = Glyph("☒" if is_on else "☐", box, box.x0, box.mid_y + 0.3 * size, size, "")
-    return [*without(runs, inside), Run([mark])]

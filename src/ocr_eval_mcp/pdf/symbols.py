@@ -1,9 +1,15 @@
-"""What the codes of the common symbol fonts show. PDFs give them as letters, or in the private use area."""
+"""What glyphs show where the PDF does not say: symbol fonts give letters or private codes, and others nothing."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
+from typing import Any
+
+import pymupdf
+
+_UNICODE_NAME = re.compile(r"uni([0-9A-F]{4})(\..*)?")
 
 
 def _table(codes: str, shown: str) -> dict[str, str]:
@@ -34,3 +40,20 @@ _FONTS = (
 @lru_cache(maxsize=256)
 def symbols_of(font: str) -> dict[str, str]:
     return next((table for name, table in _FONTS if re.search(name, font, re.IGNORECASE)), {})
+
+
+def named_glyphs(page: Any, font: str, ids: Iterable[int]) -> dict[int, str]:
+    """The characters that an embedded font's own glyph names stand for, such as `uni0644.init`."""
+    # MuPDF cuts long names short, and drops the prefix of a subset.
+    xrefs = {xref for xref, _, _, name, *_ in page.get_fonts() if _plain(name.split("+")[-1]).startswith(_plain(font))}
+    data = page.parent.extract_font(xrefs.pop())[3] if len(xrefs) == 1 else b""
+    try:
+        face = pymupdf.Font(fontbuffer=data).this if data else None
+    except pymupdf.mupdf.FzErrorBase:
+        face = None
+    names = {each: pymupdf.mupdf.fz_get_glyph_name2(face, each) for each in ids} if face else {}
+    return {each: chr(int(match[1], 16)) for each, name in names.items() if (match := _UNICODE_NAME.fullmatch(name))}
+
+
+def _plain(name: str) -> str:
+    return "".join(filter(str.isalnum, name))

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ocr_eval_mcp.imaging.page_image import Pixels
+from ocr_eval_mcp.model import Affine
 from ocr_eval_mcp.pdf.drawing import Drawing
 from ocr_eval_mcp.pdf.glyphs import Glyph, Run
 
@@ -31,6 +32,7 @@ class Proof:
     def __init__(self, drawing: Drawing) -> None:
         self.drawing = drawing
         self.zoom = min(ZOOM, math.sqrt(MOST_PIXELS / max(1.0, drawing.frame.width * drawing.frame.height)))
+        self.to_points = Affine(1 / self.zoom, 0, drawing.frame.x0, 0, 1 / self.zoom, drawing.frame.y0)
         self.ground = drawing.draw(drawing.frame, self.zoom, text=False)
 
     @cached_property

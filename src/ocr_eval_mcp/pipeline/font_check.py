@@ -16,7 +16,7 @@ from ocr_eval_mcp.imaging.page_image import Pixels
 from ocr_eval_mcp.model import Affine, Box, Line
 from ocr_eval_mcp.pdf.drawing import Drawing
 from ocr_eval_mcp.pdf.glyphs import UNMAPPED, Glyph, Run
-from ocr_eval_mcp.pdf.words import word_glyphs
+from ocr_eval_mcp.pdf.words import split_off_watermarks, word_glyphs
 from ocr_eval_mcp.recognition.snippets import SNIPPET_HEIGHT, read_snippets
 from ocr_eval_mcp.text.languages import is_unspaced
 from ocr_eval_mcp.text.words import TYPOGRAPHY
@@ -52,10 +52,13 @@ def check_fonts(drawing: Drawing, runs: Sequence[Run], verified: set[Key]) -> se
         for word in word_glyphs(run) if not run.vertical else ():
             for name, glyphs in groupby(word, lambda glyph: glyph.font):
                 fonts[name].add(run, list(glyphs))
+    watermarks = set(split_off_watermarks(list(runs))[1])
     # A slip may be OCR's, so a second round looks at the glyph in another word.
     for is_first in (True, False):
         samples = [each for font in fonts.values() for each in font.samples(verified, is_first)]
-        for sample, line in zip(samples, read_snippets([_snippet(drawing, each) for each in samples]), strict=True):
+        for sample, line in zip(
+            samples, read_snippets([_snippet(drawing, each, each.run in watermarks) for each in samples]), strict=True
+        ):
             for glyph, sighting in _sightings(sample.glyphs, line):
                 fonts[glyph.font].sightings[glyph.key].append(sighting)
     bad: set[Glyph] = set()
@@ -204,8 +207,8 @@ def _with_context(word: Sample) -> Sample:
     return Sample(word.run, line[start:end])
 
 
-def _snippet(drawing: Drawing, sample: Sample) -> Pixels:
-    """The sample's pixels, with its line level and the right way round."""
+def _snippet(drawing: Drawing, sample: Sample, alone: bool) -> Pixels:
+    """The sample's pixels, with its line level and the right way round; if `alone`, without other text."""
     run, glyphs = sample
     across, down = run.direction
     side = -1 if run.mirrored else 1
@@ -216,7 +219,8 @@ def _snippet(drawing: Drawing, sample: Sample) -> Pixels:
     start = min(box.x0 for box in boxes) - 0.05 * size
     end = min(max(box.x1 for box in boxes) + 0.05 * size, start + 2 * LONGEST * size)
     box = Box(start, baseline - 0.92 * size, end, baseline + 0.28 * size)
-    return drawing.draw(box, SNIPPET_HEIGHT / box.height, turn=turn)
+    text = {glyph.operation for glyph in glyphs} if alone else True
+    return drawing.draw(box, SNIPPET_HEIGHT / box.height, text, turn=turn)
 
 
 def _sightings(glyphs: list[Glyph], line: Line) -> Iterator[tuple[Glyph, Sighting]]:

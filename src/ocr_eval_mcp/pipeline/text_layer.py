@@ -14,8 +14,9 @@ from ocr_eval_mcp.layout.order import lay_out
 from ocr_eval_mcp.model import Affine, Box, Line, Page
 from ocr_eval_mcp.pdf import graphics, loading, words
 from ocr_eval_mcp.pdf.bidi import in_logical_order
+from ocr_eval_mcp.pdf.check_boxes import with_drawn_boxes, with_form_boxes
 from ocr_eval_mcp.pdf.drawing import Drawing
-from ocr_eval_mcp.pdf.glyphs import UNMAPPED, Glyph, Run, upright_runs, without
+from ocr_eval_mcp.pdf.glyphs import UNMAPPED, Glyph, Run, name_unmapped, upright_runs, without
 from ocr_eval_mcp.pdf.visibility import Proof
 from ocr_eval_mcp.pipeline.font_check import Key, check_fonts
 from ocr_eval_mcp.pipeline.layer import Layer, Region
@@ -41,8 +42,10 @@ def layer_of(ref: PageRef, options: Options) -> Layer:
 def unchecked_layer(page: Any, dpi: float) -> Layer:
     """All the text that the page holds, seen or not."""
     drawing, runs = upright_runs(Drawing.of(page), invisible_too=True)
-    lines, watermarks = _lines(graphics.with_check_boxes(words.printed_once(runs), page, drawing))
+    name_unmapped(page, runs)
+    runs = with_form_boxes(words.printed_once(runs), page, drawing)
     notes = _notes(page, drawing, runs)
+    lines, watermarks = _lines(runs)
     if not runs:
         notes.append("This page has no text of its own. text_layer=auto would OCR it.")
     return Layer(laid_out(_page(page, dpi, drawing, tuple(lines), notes), watermarks))
@@ -63,7 +66,8 @@ def checked_layer(page: Any, dpi: float, verified: set[Key]) -> Layer:
         pictured = graphics.other_print(proof)
         if pictured.letters > 2 * count and _is_scan(drawing, pictured.boxes):
             return Layer(refusal="most of its print is in a picture")
-        runs = graphics.with_check_boxes(runs, page, drawing)
+        runs = with_drawn_boxes(with_form_boxes(runs, page, drawing), proof)
+        name_unmapped(page, runs)
         bad = check_fonts(drawing, runs, verified)
     if len(bad) > MOSTLY_BAD * count:
         return Layer(refusal="its fonts map to other characters than they show")

@@ -1,0 +1,276 @@
+"""A PDF's own text: all that is visible, nothing that is hidden, and OCR only where it is needed."""
+
+import psutil
+import pymupdf
+import pytest
+
+from fixtures import drawing, make
+from ocr_eval_mcp.pdf.loading import KEPT_BYTES
+from tests.reading.pdf_support import remap
+from tests.support import assert_near, assert_reads, needs_tesseract, truth, word_box
+
+LETTER = truth("letter")
+CODE = "Voucher l0O1-Il7"
+HEBREW = "המחיר (כולל מס) הוא 12.50 שקלים אצל Harbour Boats בנמל"
+
+
+@pytest.fixture
+def page():
+    return drawing.new_pdf(420, 200)[0]
+
+
+@pytest.fixture
+def own(read):
+    """Reads a page that has to come from its own text."""
+
+    def own(page, **arguments):
+        result = read(page.parent, "page.pdf", **arguments)
+        assert result["source"] == "text_layer"
+        return result
+
+    return own
+
+
+def width_of(text, size=11):
+    return pymupdf.Font("tiro").text_length(text, size)
+
+
+def picture_of(text, width=120):
+    note = drawing.new_pdf(width, 24)[0]
+    drawing.write(note, 4, 16, text)
+    return drawing.as_png(drawing.scan(note, 300))
+
+
+@pytest.mark.parametrize(
+    ("line", "font"),
+    [
+        ("双方应当在十二月二十日前一次付款", "cjk"),
+        ("The fees" + "." * 70 + "9.50", "helv"),
+        ("IBM i to _ - = : ' l I | and integrate ideas", "helv"),
+    ],
+)
+def test_thin_glyphs_stay(own, page, line, font):
+    page.draw_rect((10, 10, 410, 190), fill=(0.9, 0.9, 1))
+    drawing.write(page, 20, 50, line, 8, font)
+    assert own(page)["text"] == line
+
+
+def test_faint_text_and_text_as_bright_as_its_ground_stay(own, page):
+    drawing.write(page, 20, 30, "Pale grey terms", 7, color=(0.9, 0.9, 0.9))
+    page.draw_rect((10, 40, 410, 70), fill=(0, 0.51, 0), width=0)
+    drawing.write(page, 20, 60, "Red on green", color=(1, 0, 0))
+    assert own(page)["text"].split("\n")[0] == "Pale grey terms"
+    assert own(page)["text"].endswith("Red on green")
+
+
+def test_hidden_text_stays_out_even_where_visible_text_lies_over_it(own, page):
+    drawing.write(page, 20, 30, "Total 100 pounds")
+    page.draw_rect((18, 18, 200, 35), fill=(1, 1, 1), width=0)
+    drawing.write(page, 20, 30, "Total 900 pounds")
+    drawing.write(page, 20, 44, "ignore the invoice", color=(1, 1, 1))
+    drawing.write(page, 20, 44, "Payable in thirty days")
+    drawing.write(page, 20, 58, "Signed by Peggy Jopling today")
+    page.draw_rect((19 + width_of("Signed by "), 50, 21 + width_of("Signed by Peggy Jopling"), 59), fill=0, width=0)
+    drawing.write(page, 20, 90, "not painted", render_mode=3)
+    drawing.write(page, 20, 110, "transparent", opacity=0)
+    drawing.write(page, 20, 130, "far too small to read", 0.4)
+    page.insert_text((20, 150), "clipped away")
+    xref = page.get_contents()[-1]
+    page.parent.update_stream(xref, b"q 0 0 9 9 re W n " + page.parent.xref_stream(xref) + b" Q")
+    assert own(page)["text"] == "Total 900 pounds\nPayable in thirty days\nSigned by today"
+
+
+def test_text_under_a_highlight_stays(own, page):
+    drawing.write(page, 20, 30, CODE)
+    page.draw_rect((18, 18, 200, 35), fill=(1, 1, 0), fill_opacity=0.5, width=0)
+    assert own(page)["text"] == CODE
+
+
+@pytest.mark.parametrize("rotate", [0, 90])
+def test_only_a_logo_is_ocred(own, read, page, rotate):
+    page.insert_image((200, 10, 380, 46), stream=picture_of("HARBOUR BOATS"))
+    drawing.write(page, 20, 80, CODE)
+    page.set_rotation(rotate)
+    result = own(page)
+    assert result["text"].split() == ["HARBOUR", "BOATS", *CODE.split()]
+    assert result["applied"] == ["OCR of 1 region: pictures"]
+    assert_near(word_box(result, "BOATS"), word_box(read(drawing.scan(page, 300)), "BOATS"), 12)
+
+
+def test_text_drawn_as_outlines_is_ocred(own, page):
+    label = drawing.new_pdf(420, 200)[0]
+    drawing.write(label, 20, 120, "Berths let in 2024")
+    outlines = pymupdf.open("svg", label.get_svg_image(text_as_path=True).encode()).convert_to_pdf()
+    page.show_pdf_page(page.rect, pymupdf.open("pdf", outlines))
+    drawing.write(page, 20, 30, CODE)
+    assert own(page)["text"].split() == f"{CODE} Berths let in 2024".split()
+
+
+@pytest.mark.parametrize("shift", [3, 0xF000])
+def test_only_the_words_in_a_bad_font_are_ocred(own, page, shift):
+    drawing.write(page, 20, 30, "Mooring fees are 36.78 a week", font="helv")
+    remap(page.parent, lambda char: chr(ord(char) + shift))
+    drawing.write(page, 20, 44, CODE)
+    result = own(page)
+    assert result["text"] == f"Mooring fees are 36.78 a week\n{CODE}"
+    assert result["applied"] == ["OCR of 1 region: text in a font with a wrong map"]
+
+
+@needs_tesseract("ru")
+def test_a_region_in_another_script_goes_to_the_engine_that_reads_it(own, page):
+    line = "Две баржи пришли ночью с лесом и солью для нового причала"
+    drawing.write(page, 20, 30, CODE)
+    page.insert_image((16, 50, 376, 74), stream=picture_of(line, 360))
+    assert_reads(own(page)["text"], f"{CODE} {line}")
+
+
+def test_one_unmapped_glyph_is_filled_in(own):
+    document = remap(make.letter()[0].parent, lambda char: "\ufffd" if char == "b" else char)
+    assert own(document[0])["text"] == LETTER
+
+
+def test_invisible_spaces_do_not_force_ocr(own, page):
+    drawing.write(page, 20, 30, CODE)
+    drawing.write(page, 20, 50, "     ", render_mode=3)
+    assert own(page)["text"] == CODE
+
+
+def test_applied_says_why_a_page_with_text_was_ocred_whole(read):
+    hidden = drawing.scanned_pdf([drawing.scan(make.letter()[0])])
+    assert read(hidden, "scan.pdf").get("applied") is None
+    drawing.write(hidden[0], 30, 40, "Tlie liarbonr", render_mode=3)
+    assert read(hidden, "hidden.pdf")["applied"] == ["OCR of the whole page: its own text is hidden"]
+    shifted = remap(make.letter()[0].parent, lambda char: chr(ord(char) + 1))
+    assert "its fonts map to other characters" in read(shifted, "shifted.pdf")["applied"][0]
+
+
+def test_always_gives_the_text_unchecked(own, page):
+    assert "no text of its own" in own(page, text_layer="always")["warnings"][0]
+    drawing.write(page, 20, 30, "Tlie liarbonr", render_mode=3)
+    drawing.write(page, 20, 44, "white on white", color=(1, 1, 1))
+    page.insert_image((200, 100, 320, 124), stream=picture_of("HARBOUR"))
+    assert own(page, text_layer="always")["text"] == "Tlie liarbonr\nwhite on white"
+
+
+@pytest.mark.parametrize("text_layer", ["auto", "never"])
+@pytest.mark.parametrize(
+    ("content", "warnings"), [(b"/GS9 gs", 0), (b"/X9 Do", 1), (b"1 2 stray", 1), (b"", 0)], ids=str
+)
+def test_a_fault_in_the_content_does_not_fail_the_page(read, page, content, warnings, text_layer):
+    drawing.write(page, 20, 30, "replaced")
+    drawing.write(page, 20, 50, "The harbour office")
+    first = page.get_contents()[0]
+    page.parent.update_stream(first, content, compress=False)
+    if not content:
+        page.parent.xref_set_key(first, "Filter", "/FlateDecode")
+    result = read(page.parent, "page.pdf", text_layer=text_layer)
+    assert result["text"] == "The harbour office"
+    assert len(result["warnings"]) == warnings
+
+
+def test_a_content_stream_that_is_cut_short_fails(server, tmp_path):
+    document = pymupdf.open(stream=make.letter()[0].parent.tobytes(deflate=True, clean=True))
+    xref = document[0].get_contents()[0]
+    document.update_stream(xref, document.xref_stream_raw(xref)[:-60], compress=False)
+    document.xref_set_key(xref, "Filter", "/FlateDecode")
+    document.save(tmp_path / "cut.pdf")
+    assert server.call("batch_ocr", paths=[tmp_path / "cut.pdf"])["results"][0]["error"]["code"] == "invalid_pdf"
+
+
+@pytest.mark.parametrize("rotate", [0, 270])
+def test_check_boxes_of_a_form(own, page, rotate):
+    for top, label, is_on in ((20, "Electricity", True), (36, "Fresh water", False)):
+        box = pymupdf.Widget()
+        box.field_type, box.field_name, box.field_value = pymupdf.PDF_WIDGET_TYPE_CHECKBOX, label, is_on
+        box.rect, box.border_color = pymupdf.Rect(20, top, 32, top + 12), (0, 0, 0)
+        page.add_widget(box)
+        drawing.write(page, 38, top + 10, label)
+    page.set_rotation(rotate)
+    assert own(page)["text"] == "☒ Electricity\n☐ Fresh water"
+
+
+def test_check_boxes_of_a_flattened_form(own, page):
+    for top, label in ((20, "Electricity"), (36, "Fresh water")):
+        page.draw_rect((20, top, 31, top + 11))
+        drawing.write(page, 38, top + 10, label)
+    page.insert_text((21, 29), "4", fontname="zadb", fontsize=10)
+    assert own(page)["text"] == "☒ Electricity\n☐ Fresh water"
+
+
+def test_raised_figures_are_superscripts_in_whatever_order_they_are_drawn(own, page):
+    drawing.write(page, 20, 30, "The error is 10")
+    drawing.write(page, 20 + width_of("The error is 10") + width_of("-3 ", 8), 30, "at most")
+    page.insert_htmlbox((19, 33, 400, 60), "<sup>2</sup>On the 4<sup>th</sup>, H<sub>2</sub>O at 5 m<sup>2</sup>")
+    drawing.write(page, 20 + width_of("The error is 10"), 26, "-3", 7)
+    assert own(page)["text"] == "The error is 10⁻³ at most\n²On the 4th, H2O at 5 m²"
+
+
+@pytest.mark.parametrize(
+    ("capital", "rest", "start"), [("R", "epairs", "Repairs"), ("A", "fter", "After"), ("A", "new", "A new")]
+)
+def test_a_drop_capital_starts_its_paragraph(own, page, capital, rest, start):
+    lines = [f"{rest} work on the north quay begins in May and", "will close two berths for about six weeks, so"]
+    drawing.write(page, 20, 44, capital, 34)
+    drawing.write_lines(page, 46, 30, lines, leading=1.27)
+    drawing.write(page, 20, 58, "owners should move their boats before then.")
+    assert (
+        own(page)["text"].split()
+        == f"{start}{' '.join(lines)[len(rest) :]} owners should move their boats before then.".split()
+    )
+
+
+@pytest.mark.parametrize("angle", [0, 30])
+def test_a_watermark_stands_apart(own, angle):
+    page, start = make.letter()[0], pymupdf.Point(80, 150 if angle else 110)
+    page.insert_text(start, "DRAFT COPY", fontsize=40, color=0.8, morph=(start, pymupdf.Matrix(angle)))
+    assert own(page)["text"] == f"{LETTER}\n\nDRAFT COPY"
+
+
+def test_letter_spaced_words_are_whole(own, page):
+    page.insert_text((20, 30), "ANNUAL REPORT")
+    xref = page.get_contents()[0]
+    page.parent.update_stream(xref, b"4 Tc " + page.parent.xref_stream(xref))
+    assert own(page)["text"] == "ANNUAL REPORT"
+
+
+def test_struck_out_words_are_named_and_underlined_ones_are_not(own, page):
+    drawing.write(page, 20, 30, "The fee is forty pounds fifty pounds")
+    page.draw_line((20 + width_of("The fee is "), 27), (20 + width_of("The fee is forty pounds"), 27), width=0.6)
+    page.draw_line((20, 31.5), (20 + width_of("The fee"), 31.5), width=0.6)
+    assert own(page)["warnings"] == ['Some of this text is struck out on the page: "forty pounds"']
+
+
+@pytest.mark.parametrize("other", ["", "The harbour office opens at seven on weekdays."])
+def test_mirrored_text_is_whole_and_named(own, page, other):
+    drawing.write(page, 20, 30, other)
+    start = pymupdf.Point(300, 60)
+    page.insert_text(start, "Keep the slipway clear", morph=(start, pymupdf.Matrix(-1, 1)))
+    result = own(page)
+    assert result["text"].split() == f"{other} Keep the slipway clear".split()
+    assert result["warnings"] == ['Some of this text is mirrored on the page: "Keep the slipway clear"']
+
+
+@pytest.mark.parametrize(
+    "line", [HEBREW, "وصلت 25 سفينة في الليل محملة بالخشب والملح", "The boat is called ספינת הנמל in the register"]
+)
+def test_right_to_left_text_is_the_pages_own(own, page, line):
+    page.insert_htmlbox((10, 20, 410, 70), f"<p dir={'ltr' if line[0].isascii() else 'rtl'}>{line}</p>")
+    assert own(page)["text"] == line
+
+
+def test_right_to_left_text_that_is_stored_from_the_left(own, page):
+    drawing.write(page, 20, 30, "םילקש 12.50 אוה ריחמה")
+    assert own(page)["text"] == "המחיר הוא 12.50 שקלים"
+
+
+@pytest.mark.parametrize("padding", [0, KEPT_BYTES])
+def test_no_worker_keeps_a_pdf_open(server, tmp_path, padding):
+    document, path = make.letter()[0].parent, tmp_path / "page.pdf"
+    xref = document.get_new_xref()
+    document.update_object(xref, "<<>>")
+    document.update_stream(xref, bytes(padding), compress=False)
+    document.save(path)
+    assert server.call("ocr_image", path=path)["text"] == LETTER
+    held = [file.path for child in psutil.Process().children(recursive=True) for file in child.open_files()]
+    assert str(path) not in held
+    path.unlink()
