@@ -1,14 +1,14 @@
-"""The text of a transcript or of another system's output: plain, ALTO, PAGE or hOCR."""
+"""The text of a transcript or of another system's output: plain, Markdown, HTML, ALTO, PAGE or hOCR."""
 
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ocr_eval_mcp import limits
 from ocr_eval_mcp.errors import OcrError, Problem
-from ocr_eval_mcp.formats import markup
+from ocr_eval_mcp.formats import markup, reduction
 
 _DECLARATION = re.compile(r"\s*<\?xml[^>]*\?>")
 _OTHER_ENCODING = re.compile(
@@ -36,6 +36,12 @@ class Transcript:
 
     pages: dict[int, str]
     warnings: tuple[str, ...] = ()
+    # The same pages with their Markdown or HTML, if any was removed.
+    unreduced: Transcript | None = None
+
+    @property
+    def markup_removed(self) -> bool:
+        return self.unreduced is not None
 
     @property
     def text(self) -> str:
@@ -43,18 +49,29 @@ class Transcript:
 
 
 def _invalid(name: str, cause: str) -> OcrError:
-    return OcrError("invalid_text", f"{name} {cause}.", "Use plain text in UTF-8, ALTO, PAGE XML or hOCR.")
+    return OcrError("invalid_text", f"{name} {cause}.", "Use UTF-8 text, Markdown, HTML, ALTO, PAGE XML or hOCR.")
 
 
-def parse_transcript(text: str, name: str) -> Transcript:
+def parse_transcript(text: str, name: str, reduce_markup: bool = False) -> Transcript:
+    """With `reduce_markup`, Markdown and HTML give their text, if the name or the text shows that it is either."""
     text = text.replace("\ufeff", "").replace("\r\n", "\n").replace("\r", "\n")
     for start, kind in _NOT_TEXT.items():
         if text.startswith(start):
             raise _invalid(name, f"is {kind}, not text")
-    transcript = (_markup(text, name) if text.lstrip().startswith("<") else None) or _plain(text)
+    body, language = reduction.unfenced(text) if reduce_markup else (text, "")
+    layout = _markup(body, name) if body.lstrip().startswith("<") else None
+    transcript = layout or _plain(body)
     size = sum(map(len, transcript.pages.values()))
     limits.require_within(size, limits.TEXT_CHARS, name, "characters", "Split it, for example by chapter.")
-    return transcript
+    if layout or not reduce_markup:
+        return transcript
+    try:
+        reduced = Transcript(reduction.reduced(transcript.pages, language or reduction.language_of_name(name)))
+    except ValueError as error:
+        raise _invalid(name, f"is damaged markup ({error})") from None
+    if reduced.text.split() != transcript.text.split():
+        return replace(reduced, unreduced=transcript)
+    return transcript if body == text else replace(transcript, unreduced=_plain(text))
 
 
 def _plain(text: str) -> Transcript:
@@ -67,11 +84,12 @@ def _plain(text: str) -> Transcript:
 
 
 def _markup(text: str, name: str) -> Transcript | None:
-    """None if the text merely starts with a bracket."""
+    """None if the text is ordinary HTML, or merely starts with a bracket."""
     declaration = _DECLARATION.match(text)
     body = text[declaration.end() :] if declaration else text
     is_layout = _LAYOUT_ROOT.search(body[:4000])
-    if not (declaration or is_layout or _HOCR.search(body) or re.match(r"\s*<(!doctype html|html)", body, re.I)):
+    is_other_xml = declaration and not re.search(r"<html[\s>]", body[:4000], re.I)
+    if not (is_layout or is_other_xml or _HOCR.search(body)):
         return None
     if "<!ENTITY" in body:
         raise _invalid(name, "declares XML entities, which are never expanded")
