@@ -26,13 +26,24 @@ def add_options(parser: argparse.ArgumentParser, model: type[BaseModel], leave_o
             "help": " ".join([schema["description"], *extra]).replace("%", "%%"),
             "default": argparse.SUPPRESS,
         }
-        if schema["type"] == "boolean":
+        option = "--" + name.replace("_", "-")
+        if name == "readings":
+            # A path may hold commas.
+            option = "--reading"
+            how |= {"action": "extend", "type": lambda value: [value], "metavar": "PATH", "dest": name}
+            how["help"] += " Repeat it for each."
+        elif schema["type"] == "boolean":
             how["action"] = "store_true"
         elif schema["type"] == "array":
             how |= {"action": "extend", "type": lambda value: value.split(","), "metavar": "A,B"}
         else:
             how |= {"type": _TYPES.get(schema["type"], str), "metavar": "N" if schema["type"] in _TYPES else "TEXT"}
-        parser.add_argument("--" + name.replace("_", "-"), **how)
+        parser.add_argument(option, **how)
+
+
+def add_report_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--report", metavar="FILE", help="write a self-contained HTML report")
+    parser.add_argument("--overwrite", action="store_true", help="replace an earlier report or table")
 
 
 def request_from(options: argparse.Namespace, model: type[Model], **fixed: Any) -> Model:

@@ -20,7 +20,7 @@ _NOT_OPTIONS = {"cursor", "password", "path", "paths", "ocr_path", "ground_truth
 def command_line(name: str, request: BaseModel, *operands: object) -> str:
     words = [name, *map(str, operands)]
     for field, value in request.model_dump(exclude_defaults=True, exclude=_NOT_OPTIONS).items():
-        option = "--" + field.replace("_", "-")
+        option = "--reading" if field == "readings" else "--" + field.replace("_", "-")
         for each in value if isinstance(value, list) else [value]:
             words.append(option if each is True else f"{option}={each}")
     return printable(subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words))

@@ -34,6 +34,14 @@ EngineName = Annotated[
         )
     ),
 ]
+Readings = Annotated[
+    list[str],
+    Field(
+        max_length=50,
+        description="Other systems' text, Markdown, HTML, hOCR, ALTO or PAGE: a file or folder for each system. "
+        "Files pair by name: x.png with x.md, x.txt or x.gpt.md.",
+    ),
+]
 Overwrite = Annotated[bool, Field(description="Replace output files that exist. A source is never replaced.")]
 Pages = Annotated[str, Field(max_length=10_000, description="all, or page numbers from 1, such as 1-3,5,9-")]
 
