@@ -21,8 +21,8 @@ from ocr_eval_mcp.settings import Settings, load_settings
 COMMANDS = {
     "engines": ("status:ENGINES", "list the engines and what they need"),
     "ocr": ("reading:OCR", "read images, PDFs and folders"),
-    "compare": ("judging:COMPARE", "compare engines with no ground truth"),
-    "evaluate": ("judging:EVALUATE", "score OCR against transcripts"),
+    "compare": ("comparing:COMPARE", "compare engines with no ground truth"),
+    "evaluate": ("evaluating:EVALUATE", "score OCR against transcripts"),
     "export": ("reading:EXPORT", "write text, JSON, hOCR, ALTO, searchable PDF or rasters"),
     "view": ("reading:VIEW", "save a picture of a page or region"),
     "find": ("editing:FIND", "find words by text, pattern or label"),

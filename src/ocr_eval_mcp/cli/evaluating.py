@@ -1,4 +1,4 @@
-"""The compare and evaluate commands."""
+"""The evaluate command."""
 
 from __future__ import annotations
 
@@ -6,67 +6,16 @@ import argparse
 from collections.abc import Iterator
 
 from ocr_eval_mcp.cli.command import Command
-from ocr_eval_mcp.cli.options import add_options, request_from
+from ocr_eval_mcp.cli.options import add_options, add_report_options, request_from
 from ocr_eval_mcp.cli.output import Output, complain, csv_bytes, list_trouble, note, percent, say, table
 from ocr_eval_mcp.errors import OcrError
 from ocr_eval_mcp.runtime.call import Call
-from ocr_eval_mcp.tools.compare.summary import Comparison
-from ocr_eval_mcp.tools.compare.tool import CompareEngines, compare_engines
+from ocr_eval_mcp.tools.evaluate.report import EvaluationReport
 from ocr_eval_mcp.tools.evaluate.summary import Evaluation, FileScore
 from ocr_eval_mcp.tools.evaluate.tool import EvaluateAccuracy, evaluate_accuracy
-from ocr_eval_mcp.tools.reports import ComparisonReport, EvaluationReport
 
 SHOWN_ROWS = 10
 CSV_COLUMNS = ("path", "ground_truth_path", "cer", "wer", "bag_of_words_error", "reference_chars", "reference_words")
-
-
-def _declare_report(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--report", metavar="FILE", help="write a self-contained HTML report")
-    parser.add_argument("--overwrite", action="store_true", help="replace an earlier report or table")
-
-
-def _declare_compare(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("path", help="an image, PDF or folder")
-    add_options(parser, CompareEngines, leave_out=["path"])
-    _declare_report(parser)
-
-
-async def _compare(call: Call, options: argparse.Namespace) -> tuple[Comparison, bool]:
-    request, report = request_from(options, CompareEngines), ComparisonReport()
-    output = options.report and Output(call, options.report, options.overwrite, [options.path])
-    result = await compare_engines(call, request, report.add if output else None)
-    if output:
-        output.write(await report.html(call, request, result))
-    return result, not result.failure_count and all(engine.ok for engine in result.engines)
-
-
-def _show_comparison(result: Comparison) -> None:
-    rows = (
-        (
-            each.engine,
-            percent(each.estimated_wer),
-            percent(each.mean_confidence),
-            percent(each.agreement),
-            each.pages_won,
-            each.elapsed_s,
-        )
-        for each in result.engines
-    )
-    table(("engine", "estimated WER", "confidence", "agreement", "pages won", "seconds"), rows)
-    names = [each.engine for each in result.engines if each.ok]
-    disputes = (
-        (each.path.replace("\\", "/").rpartition("/")[2], each.page, each.chosen, *map(each.readings.get, names))
-        for each in result.disputes[:SHOWN_ROWS]
-    )
-    table(("file", "page", "chosen", *names), disputes)
-    list_trouble(result.failures, result.warnings)
-    for each in result.engines:
-        if each.error and not each.pages_failed:
-            complain(each.error, each.engine)
-    say(
-        f"Compared {result.sampled} of {result.collection_pages} page(s), "
-        f"with {result.dispute_count} dispute(s).\n{result.recommendation}"
-    )
 
 
 def _declare_evaluate(parser: argparse.ArgumentParser) -> None:
@@ -75,7 +24,7 @@ def _declare_evaluate(parser: argparse.ArgumentParser) -> None:
         "truth", nargs="?", metavar="TRUTH", help="short for --ground-truth-path; a folder OCR is its own by default"
     )
     add_options(parser, EvaluateAccuracy)
-    _declare_report(parser)
+    add_report_options(parser)
     parser.add_argument("--csv", metavar="FILE", help="write a row for each file and engine")
     parser.add_argument(
         "--max-cer",
@@ -164,5 +113,4 @@ def _show_evaluation(result: Evaluation) -> None:
     )
 
 
-COMPARE = Command(_declare_compare, _compare, _show_comparison)
 EVALUATE = Command(_declare_evaluate, _evaluate, _show_evaluation)
