@@ -60,7 +60,7 @@ async def gather_files(
     read: Callable[[PageTask], Awaitable[list[Page | Problem]]],
     finish: Callable[[Gathered], Awaitable[bool]],
 ) -> bool:
-    """Calls `finish` for each file, until it returns False. Returns whether every file is done; may raise OutOfTime."""
+    """Calls `finish` for each file, until it returns False. Returns whether every file is done before the deadline."""
     fresh: list[tuple[int, Outcome]] = []
 
     async def finish_file() -> bool:
@@ -71,7 +71,7 @@ async def gather_files(
         fresh.clear()
         return go_on
 
-    try:
+    async def go_through() -> bool:
         if state.held and not state.page and not await finish_file():
             return False
         async with call.in_order(page_iterator, read) as outcomes:
@@ -86,7 +86,11 @@ async def gather_files(
                 if not task.pages_after and not await finish_file():
                     return not task.files_after
         return True
-    finally:
-        if fresh:
-            lean = [(number, each if isinstance(each, Problem) else list(map(_lean, each))) for number, each in fresh]
-            state.held.append(zlib.compress(_codec().dump_json(lean, exclude_defaults=True), 1))
+
+    is_done = False
+    with call.until_deadline():
+        is_done = await go_through()
+    if fresh:
+        lean = [(number, each if isinstance(each, Problem) else list(map(_lean, each))) for number, each in fresh]
+        state.held.append(zlib.compress(_codec().dump_json(lean, exclude_defaults=True), 1))
+    return is_done

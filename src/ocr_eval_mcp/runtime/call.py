@@ -6,8 +6,9 @@ import asyncio
 import contextlib
 import math
 import time
-from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Awaitable, Callable, Iterator
 from contextvars import ContextVar
+from dataclasses import dataclass
 from functools import cached_property
 from types import TracebackType
 from typing import Any, Self, TypeVar
@@ -35,8 +36,15 @@ LISTING_SECONDS = 5
 _item_keys: ContextVar[list[str] | None] = ContextVar("item_keys", default=None)
 
 
-class OutOfTime(Exception):
-    """The call has to answer now, with a cursor."""
+class _OutOfTime(Exception):
+    """Ends the block of `Call.until_deadline`."""
+
+
+@dataclass
+class Attempt:
+    """If the deadline cut it short, the call has to answer now, with a cursor."""
+
+    timed_out: bool = False
 
 
 class Call:
@@ -49,7 +57,7 @@ class Call:
         self.deadline = self.started + seconds - min(2.0, seconds / 10) if bounded else math.inf
         self.guard = guard.for_call(max(self.deadline, self.started + LISTING_SECONDS))
         # The room in the reply, in bytes, for text and for pictures.
-        self.chars = limits.REPLY_BYTES if bounded else math.inf
+        self.reply_bytes = limits.REPLY_BYTES if bounded else math.inf
         self.picture_bytes = limits.PICTURE_BYTES if bounded else math.inf
         # Whether this call continues an earlier one, has one page only, or has met a password.
         self.resumed = self.single_page = self.saw_secret = False
@@ -106,8 +114,17 @@ class Call:
         if self._no_workers:
             raise self._no_workers
 
+    @contextlib.contextmanager
+    def until_deadline(self) -> Iterator[Attempt]:
+        """At the deadline, the block ends in the `in_time` or `in_order` that it is waiting for, and nowhere else."""
+        attempt = Attempt()
+        try:
+            yield attempt
+        except _OutOfTime:
+            attempt.timed_out = True
+
     async def in_time(self, work: Awaitable[Result]) -> Result:
-        """Raises OutOfTime at the deadline. Jobs already in a worker go on."""
+        """For use within `until_deadline`. Jobs already in a worker go on past the deadline."""
         if not self._graced:
             self._graced, self.deadline = True, max(self.deadline, time.monotonic() + GRACE_SECONDS)
         left = self.deadline - time.monotonic()
@@ -115,13 +132,13 @@ class Call:
             async with asyncio.timeout(left if left < math.inf else None):
                 return await work
         except TimeoutError:
-            raise OutOfTime from None
+            raise _OutOfTime from None
 
     @contextlib.asynccontextmanager
     async def in_order(
         self, items: AsyncIterable[Item], work: Callable[[Item], Awaitable[Result]]
     ) -> AsyncIterator[AsyncIterator[tuple[Item, Result | Problem]]]:
-        """Works on several items at once and gives their results in order, until OutOfTime."""
+        """Works on several items at once and gives their results in order. For use within `until_deadline`."""
         results = self._in_order(items, work)
         try:
             yield results
@@ -172,7 +189,7 @@ class Call:
                 for key in keys:
                     self._finish(key)
                 if time.monotonic() > self.deadline and not (feeder.done() and not tasks):
-                    raise OutOfTime
+                    raise _OutOfTime
         finally:
             for pending in (feeder, *tasks):
                 pending.cancel()

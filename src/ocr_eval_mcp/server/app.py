@@ -26,6 +26,7 @@ from ocr_eval_mcp.server.arguments import as_meant
 from ocr_eval_mcp.server.tools import INSTRUCTIONS, OPT_IN, Tool, tools_for
 from ocr_eval_mcp.settings import Settings
 from ocr_eval_mcp.tools.common.pictures import Illustrated
+from ocr_eval_mcp.tools.common.reply import reply_text
 from ocr_eval_mcp.tools.common.schema import input_schema, output_schema, parse_arguments
 
 log = logging.getLogger(__name__)
@@ -47,7 +48,7 @@ def describe(tool: Tool) -> types.Tool:
 
 
 def _answer(result: BaseModel) -> types.CallToolResult:
-    text = result.model_dump_json()
+    text = reply_text(result)
     content: list[types.ContentBlock] = [types.TextContent(text=text)]
     if not isinstance(result, Illustrated):
         return types.CallToolResult(content=content, structured_content=json.loads(text))

@@ -7,6 +7,7 @@ import time
 
 from ocr_eval_mcp import __version__
 from ocr_eval_mcp.runtime.call import Call
+from ocr_eval_mcp.tools.common.reply import fit
 from ocr_eval_mcp.tools.common.requests import Request
 from ocr_eval_mcp.tools.common.results import PathText, Result, Seconds, optional
 
@@ -49,7 +50,7 @@ async def list_engines(call: Call, request: ListEngines) -> EngineList:
     hints += [f"The allowed folder {root} does not exist." for root in call.guard.roots or () if not root.is_dir()]
     if folder and not folder.is_dir():
         hints.append(f"OCR_MCP_ENGINES_DIR names {folder}, which is not a folder.")
-    return EngineList(
+    result = EngineList(
         engines=[
             EngineEntry(
                 name=spec.name,
@@ -73,3 +74,10 @@ async def list_engines(call: Call, request: ListEngines) -> EngineList:
         ),
         hint=" ".join(hints) or None,
     )
+    cut = fit(call, result, "engines", "allowed_dirs")
+    if cut["engines"]:
+        hints.append(f"{len(cut['engines'])} more engine(s) did not fit here; ocr-eval-mcp engines lists them all.")
+    if cut["allowed_dirs"]:
+        hints.append(f"{len(cut['allowed_dirs'])} more allowed folder(s) did not fit here.")
+    result.hint = " ".join(hints) or None
+    return result

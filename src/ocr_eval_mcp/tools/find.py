@@ -15,15 +15,16 @@ from ocr_eval_mcp.editing.matching import LONGEST_QUOTE, Hit
 from ocr_eval_mcp.errors import OcrError, Problem
 from ocr_eval_mcp.fs.folders import Entry
 from ocr_eval_mcp.model import Page
-from ocr_eval_mcp.runtime.call import Call, OutOfTime
+from ocr_eval_mcp.runtime.call import Call
 from ocr_eval_mcp.runtime.cursor import QUOTING, State
 from ocr_eval_mcp.runtime.host import key_of
 from ocr_eval_mcp.search.locate import Direction, Query, compiled
 from ocr_eval_mcp.search.phrases import folded
 from ocr_eval_mcp.tools.common.command_line import command_line
 from ocr_eval_mcp.tools.common.paging import page_progress
+from ocr_eval_mcp.tools.common.reply import fit, room_beside
 from ocr_eval_mcp.tools.common.requests import OnePageArguments, ReadingArguments, Request
-from ocr_eval_mcp.tools.common.results import Bbox, Failure, PageWarning, Progress, Rate, Result, fitting
+from ocr_eval_mcp.tools.common.results import Bbox, Failure, PageWarning, Progress, Rate, Result
 
 
 class Search(Request):
@@ -93,16 +94,13 @@ class Found(Progress):
     warnings: list[PageWarning]
 
 
-class Unsent(Result):
-    match: Match
-    is_near: bool
-
-
 class FindState(State):
     group = QUOTING
 
     count: int = 0
-    unsent: list[Unsent] = []
+    # Found, but not yet sent.
+    matches: list[Match] = []
+    near_matches: list[Match] = []
     failures: list[Failure] = []
     warnings: list[PageWarning] = []
 
@@ -150,13 +148,13 @@ async def find_text(call: Call, request: FindText) -> Found:
     query, state = request.query(), FindState.resume(call, request, request.cursor)
     reader = await Reader.ready(call, request.options(call.settings), request.engine)
     page_iterator = PageIterator(call, [Entry(path, path.parent)], state, request.pages, request.password, alone=True)
-    room, is_done, reading = call.chars * 0.65, False, reading_of(request)
+    is_done, reading = False, reading_of(request)
 
     async def search(task: PageTask) -> tuple[Page, list[Hit]]:
         page = await reader.read(task.ref, request.engine, request.text_layer)
         return page, (await hits_on(call, task.ref.digest, [(task.number, page)], [query], reading))[0]
 
-    try:
+    with call.until_deadline():
         async with call.in_order(page_iterator, search) as pages:
             async for task, outcome in pages:
                 if isinstance(outcome, Problem):
@@ -164,29 +162,30 @@ async def find_text(call: Call, request: FindText) -> Found:
                 else:
                     page, hits = outcome
                     state.count += sum(not hit.is_near for hit in hits)
-                    state.unsent += [
-                        Unsent(match=issue_match(call, task.ref.digest, hit, reading), is_near=hit.is_near)
-                        for hit in hits
-                    ]
+                    for hit in hits:
+                        unsent = state.near_matches if hit.is_near else state.matches
+                        unsent.append(issue_match(call, task.ref.digest, hit, reading))
                     state.warnings += PageWarning.of(path, task.number, page)
                 await page_iterator.passed(task)
-                if call.chars < float("inf") and len(fitting(state.unsent, room)) < len(state.unsent):
+                if room_beside(call, state.matches, state.near_matches) < 0:
                     break
             else:
                 is_done = True
-    except OutOfTime:
-        pass
     if is_done and len(state.failures) == state.pages_done:
         raise OcrError.of(state.failures[0].error)
-    sent = fitting(state.unsent, room)
-    del state.unsent[: len(sent)]
-    cursor = None if is_done and not state.unsent else state.suspend(call, request)
-    return Found(
-        **dict(page_progress(page_iterator, cursor, command_line("find", request, path))),
-        count=None if cursor else state.count,
-        matches=[each.match for each in sent if not each.is_near],
-        near_matches=[each.match for each in sent if each.is_near],
+    result = Found(
+        count=None,
+        matches=state.matches,
+        near_matches=state.near_matches,
         failure_count=len(state.failures),
-        failures=fitting(state.failures, call.chars / 12),
-        warnings=fitting(state.warnings, call.chars / 12),
+        failures=state.failures,
+        warnings=state.warnings,
     )
+    cut = fit(call, result, "matches", "near_matches", examples=["failures", "warnings"])
+    state.matches, state.near_matches = cut["matches"], cut["near_matches"]
+    cursor = None
+    if is_done and not state.matches and not state.near_matches:
+        result.count = state.count
+    else:
+        cursor = state.suspend(call, request)
+    return result.model_copy(update=dict(page_progress(page_iterator, cursor, command_line("find", request, path))))

@@ -13,12 +13,13 @@ from ocr_eval_mcp.errors import OcrError, printable, problem_of
 from ocr_eval_mcp.fs.files import read_text
 from ocr_eval_mcp.fs.folders import SCAN_SUFFIXES, list_files
 from ocr_eval_mcp.optical.costs import PICTURE_FORMULAS, TEXT_FORMULA, PackedPage, text_tokens
-from ocr_eval_mcp.runtime.call import Call, OutOfTime
+from ocr_eval_mcp.runtime.call import Call
 from ocr_eval_mcp.runtime.cursor import State, expired
 from ocr_eval_mcp.runtime.host import key_of
 from ocr_eval_mcp.tools.common.pictures import Illustrated
+from ocr_eval_mcp.tools.common.reply import fit
 from ocr_eval_mcp.tools.common.requests import Cursor, Request
-from ocr_eval_mcp.tools.common.results import Failure, Rate, Result, fitting, optional
+from ocr_eval_mcp.tools.common.results import Failure, Rate, Result, optional
 
 MOST_CHARS = 4 * limits.TEXT_CHARS
 
@@ -70,7 +71,8 @@ class PackState(State):
 def _load(call: Call, request: PackText) -> tuple[list[tuple[str, str]], list[Failure]]:
     if bool(request.paths) == bool(request.text):
         raise OcrError("invalid_argument", "Both or neither of paths and text were given.", "Give exactly one.")
-    files, failures, size = [("text", request.text)] * bool(request.text), [], len(request.text)
+    files = [("text", request.text)] if request.text else []
+    failures, size = [], len(request.text)
     listing = list_files(call.guard, request.paths, wanted=_may_be_text).entries if request.paths else []
     for entry in listing:
         call.guard.require_time()
@@ -110,13 +112,14 @@ async def pack_text(call: Call, request: PackText) -> Packed:
         characters=sum(len(text) for _, text in files),
         as_text=estimate(TEXT_FORMULA, plain),
         failure_count=len(failures),
-        failures=fitting(failures, call.chars / 4),
+        failures=failures,
     )
     first, count = state.pages_done, 0 if request.estimate_only else request.max_pages
-    try:
+    with call.until_deadline() as attempt:
         job = call.work_once(key_of(digest, first, count), jobs.pack_pages(files, first, count, call.picture_bytes))
         packed_pages, result.pictures = await call.in_time(job)
-    except OutOfTime:
+    if attempt.timed_out:
+        fit(call, result, examples=["failures"])
         result.next_cursor = state.suspend(call, request)
         return result
     for name, (formula, tokens_of) in PICTURE_FORMULAS.items():
@@ -125,9 +128,12 @@ async def pack_text(call: Call, request: PackText) -> Packed:
     result.text_is_cheaper = plain <= max(each.tokens for each in result.as_pictures.values())
     result.pages, result.pages_total = packed_pages[first : first + len(result.pictures)], len(packed_pages)
     result.pages_done = state.pages_done = first + len(result.pictures)
-    notes = ["Plain text is cheaper here: send the text itself."] * result.text_is_cheaper
+    notes = []
+    if result.text_is_cheaper:
+        notes.append("Plain text is cheaper here: send the text itself.")
     if count and state.pages_done < len(packed_pages):
         result.truncated, result.next_cursor = True, state.suspend(call, request)
         notes.append(f"Truncated after page {state.pages_done} of {len(packed_pages)}: call again with cursor.")
     result.note = " ".join([*notes, "The pictures are for skimming: digits and names can be misread."])
+    fit(call, result, examples=["failures"])
     return result

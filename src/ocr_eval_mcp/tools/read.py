@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import json
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -12,16 +10,17 @@ from pydantic import Field
 
 from ocr_eval_mcp.documents.pages import PageIterator, PageTask
 from ocr_eval_mcp.documents.reader import Reader
-from ocr_eval_mcp.errors import OcrError, Problem
+from ocr_eval_mcp.errors import OcrError, Problem, printable
 from ocr_eval_mcp.formats.transcript import gap_marker, page_marker
 from ocr_eval_mcp.fs.folders import Entry, list_files
 from ocr_eval_mcp.model import Page
-from ocr_eval_mcp.runtime.call import Call, OutOfTime
+from ocr_eval_mcp.runtime.call import Call
 from ocr_eval_mcp.runtime.cursor import State
 from ocr_eval_mcp.search.phrases import folded, matching_lines
 from ocr_eval_mcp.tools.common.chunks import Chunks
 from ocr_eval_mcp.tools.common.command_line import command_line, operands
 from ocr_eval_mcp.tools.common.paging import page_progress
+from ocr_eval_mcp.tools.common.reply import room_beside, size_of
 from ocr_eval_mcp.tools.common.requests import Detail, Find, Glob, OnePageArguments, Paths, ReadingArguments
 from ocr_eval_mcp.tools.common.results import (
     PageResult,
@@ -29,15 +28,10 @@ from ocr_eval_mcp.tools.common.results import (
     Progress,
     Rate,
     Result,
-    fitting,
     optional,
-    size_of,
-    text_size,
 )
 
 WEAKEST = 5
-# Kept free in each reply for the summary and the hint.
-ENVELOPE = 5000
 
 
 class OcrImage(OnePageArguments):
@@ -120,7 +114,7 @@ class ReadState(State):
                 warned=bool(result.warnings),
             )
             ranked = sorted([*summary.weakest, weak], key=lambda page: (not page.warned, page.mean_confidence or 0))
-            summary.weakest = fitting(ranked[:WEAKEST], ENVELOPE / 2)
+            summary.weakest = ranked[:WEAKEST]
 
 
 @dataclass
@@ -144,13 +138,13 @@ class Stream:
         alone = not isinstance(request, BatchOcr)
         self.page_iterator = PageIterator(self.call, self.entries, self.state, pages, request.password, alone)
         self.results: list[tuple[PageTask, PageResult]] = []
-        self._room = self.call.chars - ENVELOPE
+        self._used = 0
 
     async def fill(self) -> str | None:
         """Returns the cursor, if there is more."""
         request = self.request
         reader = await Reader.ready(self.call, request.options(self.call.settings), request.engine)
-        try:
+        with self.call.until_deadline():
             async with self.call.in_order(
                 self.page_iterator, lambda task: reader.read(task.ref, request.engine, request.text_layer)
             ) as readings:
@@ -160,8 +154,6 @@ class Stream:
                     await self.page_iterator.passed(task)
                 else:
                     return None
-        except OutOfTime:
-            pass
         return self.state.suspend(self.call, request)
 
     def _take(self, task: PageTask, reading: Page | Problem) -> bool:
@@ -177,28 +169,36 @@ class Stream:
             result = chunks.result(start, chunks.end)
         # A page that may have been misread is not silently a page without a match.
         is_listed = not result.ok or (not self.failures_only and (not self.find or match_count or result.warnings))
-        if is_listed and (cost := self._cost(task, result)) > self._room:
+        # The path may join the summary's weakest pages.
+        room = room_beside(self.call, self.state.summary, printable(str(task.entry.path))) - self._used
+        if is_listed and (cost := self._cost(task, result)) > room:
             if self.results:
                 self.page_iterator.stop_at(task, start)
                 return False
             if chunks and chunks.end > start + 1:
-                stop = chunks.largest(start, lambda part: self._cost(task, part) <= self._room)
+                stop = chunks.largest(start, lambda part: self._cost(task, part) <= room)
                 self.results.append((task, chunks.result(start, stop)))
                 self.page_iterator.stop_at(task, stop)
                 return False
         if is_listed:
             self.results.append((task, result))
-            self._room -= cost
+            self._used += cost
         self.state.count(task, result)
         self.state.match_count += match_count
         return True
 
     def _cost(self, task: PageTask, result: PageResult) -> int:
-        if self._room == math.inf:
+        if not self.call.is_bounded:
             return 0
-        is_repeated = isinstance(self.request, OcrPdf) and self.request.detail != "text"
-        extra = json.dumps(result.text * is_repeated + str(task.entry.path), ensure_ascii=False)
-        return size_of(result) + text_size(extra) + 30
+        parts = [result, {"path": printable(str(task.entry.path))}]
+        if isinstance(self.request, OcrPdf):
+            parts.append(page_marker(task.number))
+            if result.error:
+                parts.append(gap_marker(result.error))
+            if self.request.detail != "text":
+                # It stands in full_text as well.
+                parts.append(result.text)
+        return size_of(parts)
 
     def progress(self, cursor: str | None, *operands: object) -> Progress:
         progress = page_progress(self.page_iterator, cursor, command_line("ocr", self.request, *operands))

@@ -15,12 +15,13 @@ from ocr_eval_mcp.errors import OcrError
 from ocr_eval_mcp.fusion.result import doubtful_words
 from ocr_eval_mcp.job_types import PageRef
 from ocr_eval_mcp.model import Box, Line, Word
-from ocr_eval_mcp.runtime.call import Call, OutOfTime
+from ocr_eval_mcp.runtime.call import Call
 from ocr_eval_mcp.runtime.cursor import State
 from ocr_eval_mcp.runtime.host import key_of
 from ocr_eval_mcp.tools.common.pictures import Illustrated
+from ocr_eval_mcp.tools.common.reply import fit
 from ocr_eval_mcp.tools.common.requests import OnePageArguments
-from ocr_eval_mcp.tools.common.results import Bbox, PathText, Rate, Result, fitting, optional
+from ocr_eval_mcp.tools.common.results import Bbox, PathText, Rate, Result, optional
 
 
 class ViewPage(OnePageArguments):
@@ -81,7 +82,7 @@ async def _overlay(reader: Reader, ref: PageRef, request: ViewPage) -> list[Draw
     inside = [item for item in placed if min(region.x_overlap(Box(*item[0])), region.y_overlap(Box(*item[0]))) > 0]
     is_numbered = request.overlay == "disputes"
     return [
-        Drawn(label=str(at) * is_numbered, bbox=edges, text=text, readings=readings)
+        Drawn(label=str(at) if is_numbered else "", bbox=edges, text=text, readings=readings)
         for at, (edges, text, readings) in enumerate(inside, 1)
     ]
 
@@ -105,7 +106,7 @@ async def view_page(call: Call, request: ViewPage) -> View:
         picture, (width, height), shown, scale = await call.work(
             key, jobs.view(ref, reader.options, request.bbox, boxes)
         )
-        return View(
+        result = View(
             pictures=[picture],
             path=str(path),
             page=request.page,
@@ -114,10 +115,11 @@ async def view_page(call: Call, request: ViewPage) -> View:
             bbox=shown,
             scale=scale,
             box_count=len(drawn),
-            disputes=fitting(drawn, call.chars / 2) if request.overlay == "disputes" else None,
+            disputes=drawn if request.overlay == "disputes" else None,
         )
+        fit(call, result, "disputes")
+        return result
 
-    try:
+    with call.until_deadline():
         return await call.in_time(look())
-    except OutOfTime:
-        return View(path=str(path), page=request.page, next_cursor=state.suspend(call, request))
+    return View(path=str(path), page=request.page, next_cursor=state.suspend(call, request))

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from ocr_eval_mcp.documents.pages import PageIterator
-from ocr_eval_mcp.errors import clipped
 from ocr_eval_mcp.runtime.cursor import State
+from ocr_eval_mcp.tools.common.reply import size_of
 from ocr_eval_mcp.tools.common.results import Progress
+
+# In bytes, within what `fit` reserves.
+LONGEST_COMMAND = 1500
 
 
 def page_progress(pages: PageIterator, cursor: str | None, command: str) -> Progress:
@@ -17,9 +20,12 @@ def progress_of(state: State, cursor: str | None, total: int | None, left: float
         return Progress(pages_done=state.pages_done, pages_total=state.pages_done, eta_s=0.0)
     hint = None
     if state.needs_many_calls(left):
+        if size_of(command) > LONGEST_COMMAND:
+            # Half of a command would do something else.
+            command = f"{command.split()[0]} --help"
         hint = (
             "This job needs over ten calls. The command line does it in one go: "
-            f"ocr-eval-mcp {clipped(command, 1500)} ; "
+            f"ocr-eval-mcp {command} ; "
             "or set OCR_MCP_TOOLSETS=export, whose export_ocr writes the text to files instead of returning it."
         )
     return Progress(

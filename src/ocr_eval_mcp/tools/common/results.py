@@ -1,10 +1,10 @@
-"""Result models that several tools share, and the size of a reply."""
+"""Result models that several tools share."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
@@ -18,7 +18,6 @@ Rate = Annotated[float, AfterValidator(lambda value: round(value, 4))]
 Seconds = Annotated[float, AfterValidator(lambda value: round(value, 3))]
 PathText = Annotated[str, BeforeValidator(lambda path: printable(str(path)))]
 Bbox = list[int] | None
-Listed = TypeVar("Listed", bound=BaseModel)
 
 
 def optional() -> Any:
@@ -28,23 +27,6 @@ def optional() -> Any:
 
 class Result(BaseModel):
     model_config = ConfigDict(defer_build=True)
-
-
-def text_size(text: str) -> int:
-    """In bytes of UTF-8, which is how clients measure a reply."""
-    return len(printable(text).encode())
-
-
-def size_of(result: BaseModel) -> int:
-    return text_size(result.model_dump_json())
-
-
-def fitting(items: Sequence[Listed], room: float) -> list[Listed]:
-    """As many of the first items as fit in `room` bytes."""
-    for at, item in enumerate(items):
-        if (room := room - size_of(item) - 1) < 0:
-            return list(items[:at])
-    return list(items)
 
 
 class Progress(Result):

@@ -11,6 +11,7 @@ from ocr_eval_mcp.fusion.result import FusionResult, doubtful_words
 from ocr_eval_mcp.model import Page, mean_confidence
 from ocr_eval_mcp.runtime.cursor import QUOTING, State
 from ocr_eval_mcp.text.words import has_digit
+from ocr_eval_mcp.tools.common.reply import fit
 from ocr_eval_mcp.tools.common.results import (
     Bbox,
     Doubt,
@@ -20,7 +21,6 @@ from ocr_eval_mcp.tools.common.results import (
     Rate,
     Result,
     Seconds,
-    fitting,
 )
 from ocr_eval_mcp.tools.compare.recommendation import PageTally, pooled, ranking, recommend
 from ocr_eval_mcp.tools.compare.sampling import subfolder
@@ -173,8 +173,7 @@ def conclude(state: CompareState, names: list[str], reader: Reader, is_summary: 
         warnings.append(f"There are {len(state.warnings) - MOST_WARNINGS} more warnings like these.")
     if len(working) > 1 and len({reader.engines.registry.get(name).family for name in working}) == 1:
         warnings.append("These engines are variants of one, and share their mistakes, so the estimates are weak.")
-    share = reader.call.chars / 8
-    return Comparison(
+    result = Comparison(
         engines=[_engine_score(state, name, working, pairwise) for name in names],
         pairwise=pairwise,
         average_agreement=mean(each.similarity for each in pairwise) if pairwise else None,
@@ -184,12 +183,14 @@ def conclude(state: CompareState, names: list[str], reader: Reader, is_summary: 
         collection_pages=state.collection_pages,
         consensus_estimated_wer=pooled(state.tallies, "consensus"),
         dispute_count=state.dispute_count,
-        disputes=[] if is_summary else fitting(state.disputes, 2.5 * share),
-        doubtful=[] if is_summary else fitting(state.doubts, share),
+        disputes=[] if is_summary else state.disputes,
+        doubtful=[] if is_summary else state.doubts,
         failure_count=len(state.failures),
-        failures=fitting(state.failures, share / 2),
+        failures=state.failures,
         warnings=warnings,
     )
+    fit(reader.call, result, examples=["disputes", "doubtful", "failures"])
+    return result
 
 
 def _engine_score(state: CompareState, name: str, working: list[str], pairwise: list[Similarity]) -> EngineScore:

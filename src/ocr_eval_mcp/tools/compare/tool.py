@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import json
 import os
 from bisect import bisect_right
 from collections.abc import AsyncIterator, Callable, Sequence
@@ -20,14 +19,13 @@ from ocr_eval_mcp.fs.folders import Entry, list_files
 from ocr_eval_mcp.fusion.result import FusionResult
 from ocr_eval_mcp.job_types import PageRef
 from ocr_eval_mcp.model import Page
-from ocr_eval_mcp.runtime.call import Call, OutOfTime
+from ocr_eval_mcp.runtime.call import Call
 from ocr_eval_mcp.tools.common.command_line import command_line
 from ocr_eval_mcp.tools.common.paging import progress_of
+from ocr_eval_mcp.tools.common.reply import room_beside, size_of
 from ocr_eval_mcp.tools.common.requests import Detail, OcrArguments, Pages
 from ocr_eval_mcp.tools.common.results import (
     Failure,
-    size_of,
-    text_size,
 )
 from ocr_eval_mcp.tools.compare.sampling import choose_pages
 from ocr_eval_mcp.tools.compare.summary import CompareState, Comparison, EngineScore, conclude
@@ -72,19 +70,17 @@ async def compare_engines(call: Call, request: CompareEngines, observer: Observe
     names = [spec.name for spec in specs]
     result = Comparison(engines=[EngineScore(engine=name) for name in names])
     refused = [EngineScore(engine=name, ok=False, error=problem) for name, problem in unusable.items()]
-    try:
+    with call.until_deadline() as attempt:
         await _go_through(call, request, path, state, reader, specs, observer)
-    except OutOfTime:
-        pass
-    else:
+    if not attempt.timed_out:
         final = await asyncio.to_thread(conclude, state, names, reader, request.detail == "summary")
         if request.detail == "summary" or len(state.plan) > 1:
             state.texts = {}
-        room = call.chars - size_of(final) - sum(map(size_of, refused)) - 1000
+        room = room_beside(call, final, refused)
         if not any(state.texts.values()) or sum(map(_cost, state.texts.values())) <= room:
             result = final
         else:
-            room = call.chars - size_of(result) - sum(map(size_of, refused)) - 3000
+            room = room_beside(call, result, refused)
         _send_texts(state, result, room)
     is_final = result.recommendation is not None
     result.engines += refused
@@ -143,7 +139,7 @@ async def _go_through(
 
 
 def _cost(text: str) -> int:
-    return text_size(json.dumps(text, ensure_ascii=False))
+    return size_of(text)
 
 
 def _send_texts(state: CompareState, result: Comparison, room: float) -> None:

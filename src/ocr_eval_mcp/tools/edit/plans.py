@@ -66,7 +66,7 @@ async def carry_out(
     writer: Writer,
     finished: Callable[[Plan, Edited | Problem], Awaitable[None]],
 ) -> None:
-    """Writes each plan's output, in order, and tells `finished`. May raise OutOfTime."""
+    """Writes each plan's output, in order, and tells `finished`. For use within `until_deadline`."""
     failed: dict[Path, Problem] = {}
     # Plans of one call are all read in the same way.
     reader = await Reader.ready(call, edits[0][0].reading.options(call.settings))

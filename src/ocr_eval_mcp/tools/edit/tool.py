@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import secrets
 from collections.abc import AsyncIterator
 from dataclasses import replace
@@ -16,10 +15,11 @@ from ocr_eval_mcp.editing.marks import Edited, Mark, Operation
 from ocr_eval_mcp.errors import OcrError, Problem, printable
 from ocr_eval_mcp.fs.outputs import Writer
 from ocr_eval_mcp.job_types import Options, PageRef
-from ocr_eval_mcp.runtime.call import Call, OutOfTime
+from ocr_eval_mcp.runtime.call import Call
 from ocr_eval_mcp.runtime.cursor import State
 from ocr_eval_mcp.runtime.handles import LIFE_SECONDS
 from ocr_eval_mcp.tools.common.pictures import Illustrated
+from ocr_eval_mcp.tools.common.reply import fit
 from ocr_eval_mcp.tools.common.requests import Cursor, OnePageArguments, Overwrite, Pages, Request
 from ocr_eval_mcp.tools.common.results import PathText, Result, optional
 from ocr_eval_mcp.tools.edit.plans import NOT_CARRIED_OVER, Plan, carry_out
@@ -111,7 +111,7 @@ async def plan_edit(call: Call, request: PreviewEdit) -> tuple[Plan, PageRef]:
 async def preview_edit(call: Call, request: PreviewEdit) -> Preview:
     state = State.resume(call, request, request.cursor)
     result = Preview(operation=request.operation, count=len(set(request.match_ids)), pages_total=0)
-    with contextlib.suppress(OutOfTime):
+    with call.until_deadline():
         plan, ref = await call.in_time(plan_edit(call, request))
         result.pages_total = len(plan.marks_on)
         result.warnings = [NOT_CARRIED_OVER] if ref.is_pdf and plan.erased else []
@@ -164,8 +164,9 @@ async def commit_edit(call: Call, request: CommitEdit) -> Committed:
             list(outcome.notes),
         )
 
-    with contextlib.suppress(OutOfTime):
+    with call.until_deadline():
         await carry_out(call, [(plan, output)], Writer(call.guard, [plan.path], request.overwrite), finished)
+    fit(call, result, examples=["warnings"])
     if result.output_path is None:
         # A long file may take longer than a token lasts.
         call.host.handles.put(request.preview_token, plan)

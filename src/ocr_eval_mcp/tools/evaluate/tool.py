@@ -7,7 +7,6 @@ import math
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
 from pathlib import Path
 
 from pydantic import Field
@@ -28,12 +27,13 @@ from ocr_eval_mcp.formats.transcript import Transcript, parse_transcript
 from ocr_eval_mcp.fs.files import read_text
 from ocr_eval_mcp.fs.folders import Entry, is_scan
 from ocr_eval_mcp.model import Page
-from ocr_eval_mcp.runtime.call import Call, OutOfTime
+from ocr_eval_mcp.runtime.call import Call
 from ocr_eval_mcp.scoring.normalise import Mode
 from ocr_eval_mcp.tools.common.command_line import command_line
 from ocr_eval_mcp.tools.common.paging import page_progress, progress_of
+from ocr_eval_mcp.tools.common.reply import fit
 from ocr_eval_mcp.tools.common.requests import OcrArguments, Pages
-from ocr_eval_mcp.tools.common.results import Failure, fitting, text_size
+from ocr_eval_mcp.tools.common.results import Failure
 from ocr_eval_mcp.tools.evaluate.file_scoring import ReadPage, Truth, cut_to_pages, score_file
 from ocr_eval_mcp.tools.evaluate.pairing import Pairs, pair_files
 from ocr_eval_mcp.tools.evaluate.summary import Evaluation, FileScore, Tally, lead_of
@@ -164,7 +164,8 @@ class _Run:
             state.pages_done += 1
             await self.call.report(state.pages_done, total)
 
-    async def score_scans(self, page_iterator: PageIterator, reader: Reader, engines: list[str]) -> None:
+    async def score_scans(self, page_iterator: PageIterator, reader: Reader, engines: list[str]) -> bool:
+        """Returns whether every file is done."""
         specs = {spec.name: spec for engine in engines if engine != "auto" for spec in reader.engines.specs(engine)}
 
         async def read(task: PageTask) -> list[Page | Problem]:
@@ -177,7 +178,7 @@ class _Run:
             await self.settle(file.path, readings, file.page_count)
             return True
 
-        await gather_files(self.call, page_iterator, self.state, read, finish)
+        return await gather_files(self.call, page_iterator, self.state, read, finish)
 
 
 async def _or_problem(reader: Reader, task: PageTask, engine: str, known: dict[str, Page | Problem]) -> Page | Problem:
@@ -199,7 +200,8 @@ async def evaluate_accuracy(call: Call, request: EvaluateAccuracy, observer: Obs
     run = _Run(call, request, state, pairs.truths if truth_path else None, alone, observer)
     command = command_line("evaluate", request, reading_path or "OCR", truth_path or "TRUTH")
     reader = page_iterator = None
-    try:
+    is_done = False
+    with call.until_deadline():
         if pairs.readings and is_scan(call.guard, pairs.readings[0].path):
             if alone and not request.cursor:
                 # A bad transcript should not cost a long reading first.
@@ -207,11 +209,12 @@ async def evaluate_accuracy(call: Call, request: EvaluateAccuracy, observer: Obs
             reader = await Reader.ready(call, request.options(call.settings))
             engines = await asyncio.to_thread(_engine_names, reader, request.engine)
             page_iterator = PageIterator(call, pairs.readings, state, request.pages, request.password, alone)
-            await run.score_scans(page_iterator, reader, engines)
+            is_done = await run.score_scans(page_iterator, reader, engines)
         else:
             paths = [entry.path for entry in entries_from(pairs.readings, state)]
             await run.score_texts(paths if reading_path else [None], len(pairs.readings) or 1)
-    except OutOfTime:
+            is_done = True
+    if not is_done:
         cursor, total = state.suspend(call, request), len(pairs.readings) or 1
         progress = (
             page_progress(page_iterator, cursor, command)
@@ -233,7 +236,7 @@ def _pairs(call: Call, reading: Path | None, truth: Path | None) -> Pairs:
 
 
 def _conclude(run: _Run, pairs: Pairs, reader: Reader | None) -> Evaluation:
-    state, share = run.state, run.call.chars / 10
+    state = run.state
     if not state.tallies:
         assert state.unusable[0].error
         raise OcrError.of(state.unusable[0].error)
@@ -243,42 +246,42 @@ def _conclude(run: _Run, pairs: Pairs, reader: Reader | None) -> Evaluation:
         raise OcrError.of(best.failures[0].error)
     result = best.evaluation(run.request.normalize)
     failures = [failure for name in names for failure in state.tallies[name].failures]
-    result.errors = fitting(best.errors, 2 * share)
-    result.failure_count, result.failures = len(failures), fitting(failures, share)
+    result.errors = best.errors
+    result.failure_count, result.failures = len(failures), failures
     if failures:
         result.warnings.append(f"{len(failures)} page reading(s) failed, and count as empty: see failures.")
     if run.alone:
         result.warnings += best.files[0].warnings or []
         result.ground_truth_encoding, result.ocr_encoding = map(state.encodings.get, ("ground_truth", "ocr"))
     else:
-        _add_files(result, best, state.unusable, pairs, share)
+        _add_files(result, best, state.unusable, pairs)
     if reader:
         result.engine = names[0]
     if reader and (len(names) > 1 or "all" in engine_names([run.request.engine])):
         result.leaderboard = [state.tallies[name].standing(name, *_provenance(reader, name)) for name in names]
         result.lead = lead_of(names, best, state.tallies[names[1]]) if len(names) > 1 else None
+    cut = fit(run.call, result, examples=["files", "errors", "failures", "unpaired", "ambiguous"])
+    if cut["files"]:
+        listed = len(result.files or ())
+        result.warnings.append(f"Only the worst {listed} files are listed; evaluate --csv writes all.")
     return result
 
 
-def _add_files(result: Evaluation, best: Tally, unusable: list[FileScore], pairs: Pairs, share: float) -> None:
+def _add_files(result: Evaluation, best: Tally, unusable: list[FileScore], pairs: Pairs) -> None:
     files = [*unusable, *sorted(best.files, key=lambda file: -(math.inf if file.cer is None else file.cer))]
-    result.file_count, result.files = len(files), fitting(files, 3.5 * share)
+    result.file_count, result.files = len(files), files
     result.unpaired_count = len(pairs.unpaired)
     result.unscored_truth_count = len(pairs.unscored)
-    result.unpaired, result.ambiguous = (_first_paths(paths, share / 2) for paths in (pairs.unpaired, pairs.ambiguous))
+    result.unpaired, result.ambiguous = (
+        [printable(str(path)) for path in paths] for paths in (pairs.unpaired, pairs.ambiguous)
+    )
     notes = {
         f"{len(unusable)} transcript(s) could not be used, and their files are not in the rates.": unusable,
         f"{len(pairs.unpaired)} file(s) are unpaired, and not in the rates.": pairs.unpaired,
         "Some files are ambiguous, having more than one possible partner: leave one of each.": pairs.ambiguous,
         "Some files have warnings of their own.": [file for file in files if file.warnings],
-        f"Only the worst {len(result.files)} files are listed; evaluate --csv writes all.": files[len(result.files) :],
     }
     result.warnings += [note for note, cases in notes.items() if cases]
-
-
-def _first_paths(paths: list[Path], chars: float) -> list[str]:
-    sizes = accumulate(text_size(str(path)) + 3 for path in paths)
-    return [printable(str(path)) for path, size in zip(paths, sizes, strict=True) if size <= chars]
 
 
 def _provenance(reader: Reader, engine: str) -> tuple[str, dict[str, str]]:

@@ -24,10 +24,11 @@ from ocr_eval_mcp.fs.folders import list_files
 from ocr_eval_mcp.fs.outputs import Mirror, is_original, output_folder
 from ocr_eval_mcp.job_types import PageRef
 from ocr_eval_mcp.model import Page
-from ocr_eval_mcp.runtime.call import Call, OutOfTime
+from ocr_eval_mcp.runtime.call import Call
 from ocr_eval_mcp.runtime.host import key_of
 from ocr_eval_mcp.tools.common.command_line import command_line, operands
 from ocr_eval_mcp.tools.common.paging import page_progress
+from ocr_eval_mcp.tools.common.reply import fit
 from ocr_eval_mcp.tools.common.requests import Glob, Overwrite, Paths, ReadingArguments
 from ocr_eval_mcp.tools.common.results import (
     Failure,
@@ -36,7 +37,6 @@ from ocr_eval_mcp.tools.common.results import (
     PathText,
     Progress,
     Result,
-    fitting,
     page_result,
 )
 from ocr_eval_mcp.tools.export.record import ExportRecord, Recipe
@@ -279,22 +279,22 @@ async def export_ocr(call: Call, request: ExportOcr) -> Exported:
     cursor = None
     with closing(ExportRecord(call.guard, folder, [entry.path for entry in entries], request.overwrite)) as record:
         export = _Export(call, request, state, reader, Mirror(entries, folder), record)
-        try:
-            await gather_files(call, page_iterator, state, export.read, export.finish)
-        except OutOfTime:
+        if not await gather_files(call, page_iterator, state, export.read, export.finish):
             cursor = state.suspend(call, request)
     progress = page_progress(page_iterator, cursor, command_line("export", request, *operands(call, request.paths)))
     if state.skipped and cursor is None:
         progress.hint = f"{state.skipped} file(s) were up to date and were skipped; overwrite=true writes them anew."
-    return Exported(
+    result = Exported(
         **dict(progress),
         output_dir=str(folder),
         count=len(entries),
         written=state.written,
         skipped=state.skipped,
         failed=state.failed,
-        failures=fitting(state.failures, call.chars / 4),
+        failures=state.failures,
         pages_with_warnings=state.warned,
         file_warning_count=state.file_warning_count,
-        warnings=fitting(state.warnings, call.chars / 10),
+        warnings=state.warnings,
     )
+    fit(call, result, examples=["failures", "warnings"])
+    return result

@@ -17,8 +17,9 @@ from ocr_eval_mcp.fs.files import decode_text, toml_files
 from ocr_eval_mcp.fs.folders import Entry
 from ocr_eval_mcp.runtime.call import Call
 from ocr_eval_mcp.runtime.cursor import State
+from ocr_eval_mcp.tools.common.reply import fit
 from ocr_eval_mcp.tools.common.requests import Cursor, Request
-from ocr_eval_mcp.tools.common.results import PathText, Result, fitting, optional
+from ocr_eval_mcp.tools.common.results import PathText, Result, optional
 from ocr_eval_mcp.tools.edit.tool import Padding
 from ocr_eval_mcp.tools.find import Search
 
@@ -93,11 +94,8 @@ async def list_routines(call: Call, request: ListRoutines) -> RoutineList:
     folder, state = call.settings.routines_dir, State.resume(call, request, request.cursor)
     listed = entries_from([Entry(path, folder) for path in toml_files(folder).values()], state)
     entries = [_entry(each.path.stem.lower(), each.path) for each in listed]
-    sent = fitting(entries, 0.9 * call.chars) or entries[:1]
-    if sent:
-        state.path, state.page = os.fsencode(listed[len(sent) - 1].path), 0
-    return RoutineList(
-        folder=str(folder),
-        routines=sent,
-        next_cursor=state.suspend(call, request) if len(sent) < len(entries) else None,
-    )
+    result = RoutineList(folder=str(folder), routines=entries, next_cursor=None)
+    if fit(call, result, "routines")["routines"]:
+        state.path, state.page = os.fsencode(listed[len(result.routines) - 1].path), 0
+        result.next_cursor = state.suspend(call, request)
+    return result

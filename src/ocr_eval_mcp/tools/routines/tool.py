@@ -19,19 +19,18 @@ from ocr_eval_mcp.fs.folders import Entry, is_scan, list_files
 from ocr_eval_mcp.fs.guard import Guard
 from ocr_eval_mcp.fs.outputs import Mirror, Writer, is_original, output_folder
 from ocr_eval_mcp.model import Page
-from ocr_eval_mcp.runtime.call import Call, OutOfTime
+from ocr_eval_mcp.runtime.call import Call
 from ocr_eval_mcp.runtime.cursor import State, expired
 from ocr_eval_mcp.tools.common.command_line import command_line, operands
 from ocr_eval_mcp.tools.common.paging import page_progress, progress_of
+from ocr_eval_mcp.tools.common.reply import fit, room_beside
 from ocr_eval_mcp.tools.common.requests import Glob, OnePageArguments, Overwrite, Paths, ReadingArguments
-from ocr_eval_mcp.tools.common.results import Failure, PageWarning, PathText, Progress, Result, fitting, size_of
+from ocr_eval_mcp.tools.common.results import Failure, PageWarning, PathText, Progress, Result
 from ocr_eval_mcp.tools.edit.plans import Plan, carry_out
 from ocr_eval_mcp.tools.edit.tool import editable, token_expired
 from ocr_eval_mcp.tools.find import Match, hits_on, issue_match, reading_of
 from ocr_eval_mcp.tools.routines.definitions import MOST_STEPS, Step, load_routine
 
-# Of a reply; the rest is for its hint, which may quote a long command.
-FINDINGS_SHARE = 0.8
 PASSED_OVER = "Passed over, as it is an export of a scan. To run the routine on it, name the file itself in paths."
 
 
@@ -75,13 +74,6 @@ class Findings(Result):
     many_matches: list[StepCount] = []
     failures: list[Failure] = []
     warnings: list[PageWarning] = []
-
-    def take(self, room: float) -> Findings:
-        taken = Findings()
-        for name, items in self:
-            setattr(taken, name, part := fitting(items, room - size_of(taken)))
-            del items[: len(part)]
-        return taken
 
     @property
     def is_empty(self) -> bool:
@@ -228,7 +220,7 @@ async def _preview(
         state.unsent.warnings += [PageWarning(path=str(path), page=None, warning=PASSED_OVER) for path in passed_over]
     state.token = state.token or secrets.token_hex(12)
     page_iterator = PageIterator(call, batch.entries, state, request.pages, request.password, alone=False)
-    room, reading = call.chars * FINDINGS_SHARE, reading_of(request)
+    reading = reading_of(request)
     with_password = reading.model_copy(update={"password": request.password})
 
     async def read(task: PageTask) -> list[Page | Problem]:
@@ -237,25 +229,22 @@ async def _preview(
     async def finish(file: Gathered) -> bool:
         if marks := await _apply(call, file, batch.steps, reading, state.unsent):
             batch.plans[file.path] = Plan(file.path, file.digest, tuple(marks), with_password)
-        return not call.is_bounded or size_of(state.unsent) < room
+        return room_beside(call, state.unsent) > 0
 
-    try:
-        is_done = size_of(state.unsent) < room and await gather_files(call, page_iterator, state, read, finish)
-    except OutOfTime:
-        is_done = False
-    sent = state.unsent.take(room)
+    has_room = room_beside(call, state.unsent) > 0
+    is_done = has_room and await gather_files(call, page_iterator, state, read, finish)
+    result = RoutineResult(**dict(state.unsent), count=len(batch.entries), files_to_edit=len(batch.plans))
+    state.unsent = Findings(**fit(call, result, *Findings.model_fields))
     cursor = None if is_done and state.unsent.is_empty else state.suspend(call, request)
     progress = page_progress(page_iterator, cursor, command)
     call.host.handles.put(state.token, batch)
-    token = state.token if batch.plans and cursor is None else None
-    if token:
+    if batch.plans and cursor is None:
+        result.preview_token = state.token
         progress.hint = (
             "Nothing is written yet. Check the rows (preview_edit shows any id), "
             "then repeat the call with preview_token and output_dir."
         )
-    return RoutineResult(
-        **dict(progress), **dict(sent), count=len(batch.entries), files_to_edit=len(batch.plans), preview_token=token
-    )
+    return result.model_copy(update=dict(progress))
 
 
 async def _write(call: Call, request: RunRoutine, batch: Batch, folder: Path, command: str) -> RoutineResult:
@@ -277,11 +266,12 @@ async def _write(call: Call, request: RunRoutine, batch: Batch, folder: Path, co
 
     # Files are written in order, so that the cursor says exactly which are done.
     if edits := [(plan, mirror.of(plan.path)) for plan in plans[state.pages_done :]]:
-        with contextlib.suppress(OutOfTime):
+        with call.until_deadline():
             await carry_out(call, edits, writer, finished)
-    sent, left = state.unsent.take(call.chars * FINDINGS_SHARE), len(plans) - state.pages_done
-    cursor = state.suspend(call, request) if left or not state.unsent.is_empty else None
-    progress = progress_of(state, cursor, len(plans), left, command)
-    return RoutineResult(
-        **dict(progress), **dict(sent), count=len(batch.entries), files_to_edit=len(plans), written=state.written
+    result = RoutineResult(
+        **dict(state.unsent), count=len(batch.entries), files_to_edit=len(plans), written=state.written
     )
+    state.unsent = Findings(**fit(call, result, *Findings.model_fields))
+    left = len(plans) - state.pages_done
+    cursor = state.suspend(call, request) if left or not state.unsent.is_empty else None
+    return result.model_copy(update=dict(progress_of(state, cursor, len(plans), left, command)))
