@@ -44,8 +44,6 @@ def commit(ref: PageRef, password: str, marks: Sequence[Mark], name: str) -> Edi
 
 
 def _drawn_on(ref: PageRef, password: str, marks: Sequence[Mark]) -> Edited:
-    import pymupdf
-
     from ocr_eval_mcp.editing.pdfs import draw_marks
     from ocr_eval_mcp.pdf import loading, writing
 
@@ -53,4 +51,4 @@ def _drawn_on(ref: PageRef, password: str, marks: Sequence[Mark]) -> Edited:
         warnings = writing.signature_warnings(document)
         for number, here in by_page(marks).items():
             draw_marks(document, number, here)
-        return Edited(document.tobytes(garbage=1, deflate=True, encryption=pymupdf.PDF_ENCRYPT_KEEP), tuple(warnings))
+        return Edited(writing.to_bytes(document), tuple(warnings))

@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-import pymupdf
-
 from ocr_eval_mcp.editing.images import RED, YELLOW
 from ocr_eval_mcp.editing.marks import Mark
 from ocr_eval_mcp.pdf import loading, writing
@@ -14,15 +12,12 @@ from ocr_eval_mcp.pdf import loading, writing
 
 def draw_marks(document: Any, number: int, marks: Sequence[Mark]) -> None:
     page = loading.load_page(document, number)
-    to_pdf, unturn = writing.shown_to_pdf(page), loading.affine(page.derotation_matrix)
+    to_pdf = writing.shown_to_pdf(page)
     red, operators = " ".join(f"{value / 255:.3f}" for value in RED), []
     for mark in marks:
         for outline in mark.outlines(page.rect.width, page.rect.height):
             if mark.operation == "highlight":
-                corners = [unturn.point(*point) for point in outline]
-                note = page.add_highlight_annot(pymupdf.Quad(*corners[:2], corners[3], corners[2]))
-                note.set_colors(stroke=[value / 255 for value in YELLOW])
-                note.update()
+                writing.add_highlight(page, outline, YELLOW)
             else:
                 first, *rest = (f"{x:.2f} {y:.2f}" for x, y in (to_pdf.point(*point) for point in outline))
                 operators.append(f"q {red} RG 1.2 w {first} m {' l '.join(rest)} l s Q")

@@ -9,25 +9,12 @@ from PIL import Image, ImageDraw, ImageFont
 from ocr_eval_mcp import limits
 from ocr_eval_mcp.editing.images import RED, saved
 from ocr_eval_mcp.errors import OcrError
-from ocr_eval_mcp.imaging.decode import load_picture
 from ocr_eval_mcp.job_types import Options, PageRef
 from ocr_eval_mcp.model import Box
+from ocr_eval_mcp.pipeline.page_input import PageInput
 
 LONGEST_SIDE, SHORTEST_VIEW, LARGEST_ZOOM = 1560, 600, 4
 JPEG_QUALITIES = (85, 70, 50, 30, 15, 5)
-
-
-def _picture(ref: PageRef, options: Options) -> Image.Image:
-    if not ref.is_pdf:
-        return load_picture(ref.source, ref.number)
-    from ocr_eval_mcp.pdf import loading
-
-    page_image = loading.load_page_image(
-        loading.shared_page(ref.source, options.password, ref.number), options.dpi, grey=False
-    )
-    picture = Image.fromarray(page_image.pixels)
-    picture.info["dpi"] = (page_image.dpi, page_image.dpi)
-    return picture
 
 
 def encoded(picture: Image.Image, room: float = limits.PICTURE_BYTES) -> bytes:
@@ -51,7 +38,7 @@ def fitted(picture: Image.Image) -> Image.Image:
 
 
 def raster(ref: PageRef, options: Options) -> bytes:
-    picture = _picture(ref, options)
+    picture = PageInput(ref, options).picture()
     return saved(picture, "PNG", compress_level=1, dpi=picture.info.get("dpi"))
 
 
@@ -62,7 +49,7 @@ def view(
     boxes: Sequence[tuple[str, Sequence[int]]],
 ) -> tuple[bytes, tuple[int, int], list[int], float]:
     """The picture, the page's size, the part shown, and the picture's scale. Each box comes with its label."""
-    page = _picture(ref, options)
+    page = PageInput(ref, options).picture()
     x0, y0, x1, y1 = region or (0, 0, *page.size)
     shown = max(0, x0), max(0, y0), min(page.width, x1), min(page.height, y1)
     if shown[0] >= shown[2] or shown[1] >= shown[3]:
@@ -81,7 +68,7 @@ def view(
 
 def illustrate(ref: PageRef, options: Options, regions: Sequence[Sequence[int]]) -> tuple[bytes, list[bytes]]:
     """For the report: the page as a JPEG, and each region at full resolution."""
-    page = _picture(ref, options)
+    page = PageInput(ref, options).picture()
     page = page.convert("L") if page.mode == "1" else page
 
     def crop(box: Box) -> bytes:

@@ -12,13 +12,13 @@ from functools import cache
 from itertools import accumulate
 
 import numpy as np
-import pymupdf
 from PIL import Image, ImageColor, ImageDraw, ImageFont
 
 from ocr_eval_mcp import limits
 from ocr_eval_mcp.imaging.page_image import Pixels
 from ocr_eval_mcp.optical.costs import PackedPage
 from ocr_eval_mcp.optical.stream import BANNER, COLOURS, ESCAPE, INDENT, NUMBER, ascii_name, pack, tinted
+from ocr_eval_mcp.pdf.fonts import bold_monospace
 
 # A multiple of the patches and tiles by which models count.
 SIDE, SMALLEST_SIDE, SIDE_STEP = 1536, 320, 32
@@ -41,13 +41,8 @@ LEGEND = (
 
 
 @cache
-def _font() -> pymupdf.Font:
-    return pymupdf.Font("cobo")
-
-
-@cache
 def drawable() -> frozenset[str]:
-    chars = map(chr, _font().valid_codepoints())
+    chars = bold_monospace().characters
     return frozenset(char for char in chars if char == " " or unicodedata.category(char)[0] in "LNPS")
 
 
@@ -65,7 +60,7 @@ def _glyph(cell: str) -> Pixels:
 
 @cache
 def _large_font() -> ImageFont.FreeTypeFont:
-    return ImageFont.truetype(io.BytesIO(_font().buffer), 100, layout_engine=ImageFont.Layout.BASIC)
+    return ImageFont.truetype(io.BytesIO(bold_monospace().data), 100, layout_engine=ImageFont.Layout.BASIC)
 
 
 def _room(side: int) -> tuple[int, int]:
@@ -83,7 +78,7 @@ class Book:
 
     def __post_init__(self) -> None:
         packed = [pack(name, text, drawable()) for name, text in self.files]
-        self._places = [
+        self._source_lines = [
             (name, max(1, line))
             for (name, _), pieces in zip(self.files, packed, strict=True)
             for line in range(len(pieces))
@@ -98,7 +93,7 @@ class Book:
         for start in range(0, len(self._stream), full):
             size = min(full, len(self._stream) - start)
             side = next(side for side in range(SMALLEST_SIDE, SIDE + 1, SIDE_STEP) if _room(side)[1] >= size)
-            first, last = (self._places[bisect_right(self._starts, at) - 1] for at in (start, start + size - 1))
+            first, last = (self._source_lines[bisect_right(self._starts, at) - 1] for at in (start, start + size - 1))
             packed_pages.append(PackedPage(len(packed_pages) + 1, side, *first, *last))
         return packed_pages
 

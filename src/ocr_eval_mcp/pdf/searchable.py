@@ -36,7 +36,7 @@ def searchable_pdf(ref: PageRef, options: Options, pages: Sequence[tuple[int, Pa
                 words = placed_words(reading)
                 font.write(page, reading, _not_yet_there(page, reading, words) if ref.is_pdf else words)
         font.finish()
-        return bytes(document.tobytes(garbage=1, deflate=True, encryption=pymupdf.PDF_ENCRYPT_KEEP)), warnings
+        return writing.to_bytes(document), warnings
 
 
 def _add_picture(document: Any, ref: PageRef, number: int) -> Any:

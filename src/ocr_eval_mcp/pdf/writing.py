@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import pymupdf
@@ -27,6 +28,20 @@ def append_content(page: Any, operators: str) -> None:
     document.xref_set_key(
         page.xref, "Contents", f"[{' '.join(f'{part} 0 R' for part in (*page.get_contents(), xref))}]"
     )
+
+
+def add_highlight(page: Any, corners: Sequence[tuple[float, float]], colour: Sequence[int]) -> None:
+    """The corners go clockwise from the top left, in points on the page as shown."""
+    unturn = affine(page.derotation_matrix)
+    first, second, third, fourth = (unturn.point(*point) for point in corners)
+    note = page.add_highlight_annot(pymupdf.Quad(first, second, fourth, third))
+    note.set_colors(stroke=[value / 255 for value in colour])
+    note.update()
+
+
+def to_bytes(document: Any) -> bytes:
+    """With the password that it was opened with."""
+    return bytes(document.tobytes(garbage=1, deflate=True, encryption=pymupdf.PDF_ENCRYPT_KEEP))
 
 
 def remove_invisible_text(page: Any) -> None:

@@ -3,31 +3,24 @@
 from __future__ import annotations
 
 import heapq
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import cache
 from itertools import groupby
 from typing import NamedTuple
 
-from rapidfuzz.distance import Levenshtein
-
 from ocr_eval_mcp.imaging.page_image import Pixels
-from ocr_eval_mcp.model import Affine, Box, Line
+from ocr_eval_mcp.model import Affine, Box
 from ocr_eval_mcp.pdf.drawing import Drawing
 from ocr_eval_mcp.pdf.glyphs import UNMAPPED, Glyph, Run
 from ocr_eval_mcp.pdf.words import split_off_watermarks, word_glyphs
-from ocr_eval_mcp.recognition.snippets import SNIPPET_HEIGHT, read_snippets
+from ocr_eval_mcp.recognition.snippets import SNIPPET_HEIGHT
+from ocr_eval_mcp.recognition.verification import Sighting, sight_glyphs
 from ocr_eval_mcp.text.languages import is_unspaced
-from ocr_eval_mcp.text.words import TYPOGRAPHY
 
 Key = tuple[str, int, str]
 # Letters are sampled, up to this many of a font on a page. Digits and unmapped glyphs are all looked at.
 LETTERS = 16
 SHORTEST, LONGEST, MOST_SAMPLES = 3, 12, 16
-SURE = 0.9
-# What OCR cannot tell apart in every font, with the Cyrillic and Greek letters that look like Latin ones.
-_LOOK_ALIKES = str.maketrans("o1i|ıłøđ×авекмнорстухαβεζηικμνορτυχ", "0lllll0dxabekmh0pctyxabezhlkmn0ptyx")
 # Mathematical fonts often give these as letters or digits.
 _SIGNS = "=+<>±≤≥×-"
 
@@ -35,14 +28,6 @@ _SIGNS = "=+<>±≤≥×-"
 class Sample(NamedTuple):
     run: Run
     glyphs: list[Glyph]
-
-
-class Sighting(NamedTuple):
-    """What OCR made of one glyph. `text` is empty if it gave nothing that can be told from its neighbours."""
-
-    text: str
-    agrees: bool
-    is_sure: bool
 
 
 def check_fonts(drawing: Drawing, runs: Sequence[Run], verified: set[Key]) -> set[Glyph]:
@@ -56,22 +41,22 @@ def check_fonts(drawing: Drawing, runs: Sequence[Run], verified: set[Key]) -> se
     # A slip may be OCR's, so a second round looks at the glyph in another word.
     for is_first in (True, False):
         samples = [each for font in fonts.values() for each in font.samples(verified, is_first)]
-        for sample, line in zip(
-            samples, read_snippets([_snippet(drawing, each, each.run in watermarks) for each in samples]), strict=True
-        ):
-            for glyph, sighting in _sightings(sample.glyphs, line):
+        snippets = [_snippet(drawing, each, each.run in watermarks) for each in samples]
+        claims = [[glyph.text for glyph in each.glyphs] for each in samples]
+        for sample, seen in zip(samples, sight_glyphs(snippets, claims), strict=True):
+            for glyph, sighting in zip(sample.glyphs, seen, strict=True):
                 fonts[glyph.font].sightings[glyph.key].append(sighting)
     bad: set[Glyph] = set()
     for font in fonts.values():
         if font.is_bad():
             bad.update(glyph for _, word in font.words for glyph in word)
         else:
-            verified.update(key for key, seen in font.sightings.items() if _is_settled(key, seen))
+            verified.update(key for key, seen in font.sightings.items() if _is_confirmed(key, seen))
             font.mend()
     return bad
 
 
-def _is_settled(key: Key, seen: list[Sighting]) -> bool:
+def _is_confirmed(key: Key, seen: list[Sighting]) -> bool:
     return any(each.agrees for each in seen) or _is_foreign(key[2])
 
 
@@ -89,7 +74,7 @@ class _Font:
             self._spellings[tuple([glyph.id for glyph in part])].append(Sample(run, part))
 
     def samples(self, verified: set[Key], is_first: bool) -> Iterator[Sample]:
-        doubted = {key for key, seen in self.sightings.items() if not _is_settled(key, seen)}
+        doubted = {key for key, seen in self.sightings.items() if not _is_confirmed(key, seen)}
         if not is_first and not doubted:
             return
         words = [
@@ -147,7 +132,7 @@ class _Font:
         return len(proven) > max(1, 0.5 * len(letters)) or len(unconfirmed) > max(4, 0.5 * len(legible))
 
     def mend(self) -> None:
-        readings = {key: _reading(seen) for key, seen in self.sightings.items() if not _is_settled(key, seen)}
+        readings = {key: _reading(seen) for key, seen in self.sightings.items() if not _is_confirmed(key, seen)}
         if not readings:
             return
         is_symbols = all(len(word) <= 2 for _, word in self.words)
@@ -185,11 +170,6 @@ def _is_foreign(text: str) -> bool:
     return text >= "\u0370" and text.isalpha() and not is_unspaced(text)
 
 
-@cache
-def _folded(char: str) -> str:
-    return unicodedata.normalize("NFKD", char.translate(TYPOGRAPHY).lower())[0].translate(_LOOK_ALIKES)
-
-
 def _with_context(word: Sample) -> Sample:
     """A lone glyph is hard to read, so it takes along its close neighbours."""
     if len(word.glyphs) >= SHORTEST:
@@ -221,20 +201,3 @@ def _snippet(drawing: Drawing, sample: Sample, alone: bool) -> Pixels:
     box = Box(start, baseline - 0.92 * size, end, baseline + 0.28 * size)
     text = {glyph.operation for glyph in glyphs} if alone else True
     return drawing.draw(box, SNIPPET_HEIGHT / box.height, text, turn=turn)
-
-
-def _sightings(glyphs: list[Glyph], line: Line) -> Iterator[tuple[Glyph, Sighting]]:
-    read = [(char, (word.confidence or 0) >= SURE) for word in line.words for char in word.text]
-    claimed = [_folded(glyph.text[0]) for glyph in glyphs]
-    steps = Levenshtein.opcodes(claimed, [_folded(char) for char, _ in read])
-    for agrees, group in groupby(steps, lambda step: step.tag == "equal"):
-        block = list(group)
-        own, seen = glyphs[block[0].src_start : block[-1].src_end], read[block[0].dest_start : block[-1].dest_end]
-        if len(own) == len(seen):
-            for glyph, (char, is_sure) in zip(own, seen, strict=True):
-                yield glyph, Sighting(char, agrees, is_sure)
-        else:
-            # One glyph may be a ligature.
-            text = "".join(char for char, _ in seen) if len(own) == 1 and len(seen) <= 3 else ""
-            for glyph in own:
-                yield glyph, Sighting(text, False, bool(text) and all(is_sure for _, is_sure in seen))

@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
+
+from PIL import Image
 
 from ocr_eval_mcp.imaging import decode
 from ocr_eval_mcp.imaging.page_image import PageImage
@@ -18,15 +21,29 @@ class PageInput:
     options: Options
     layer: Layer = NO_LAYER
 
-    def load(self, grey: bool = True) -> PageImage:
-        ref, options = self.ref, self.options
-        if not ref.is_pdf:
-            return decode.load_page_image(ref.source, ref.number, grey)
+    def pdf_page(self) -> Any:
         from ocr_eval_mcp.pdf import loading
 
-        page = loading.shared_page(ref.source, options.password, ref.number)
+        return loading.shared_page(self.ref.source, self.options.password, self.ref.number)
+
+    def load(self, grey: bool = True, dpi: float | None = None) -> PageImage:
+        """A PDF is rendered at the options' resolution, unless another is given."""
+        if not self.ref.is_pdf:
+            return decode.load_page_image(self.ref.source, self.ref.number, grey)
+        from ocr_eval_mcp.pdf import loading
+
+        dpi = dpi or self.options.dpi
         if not self.layer.regions:
-            return loading.load_page_image(page, options.dpi, grey)
+            return loading.load_page_image(self.pdf_page(), dpi, grey)
         from ocr_eval_mcp.pipeline.regions import image_of_regions
 
-        return image_of_regions(page, self.layer, options.dpi, grey)
+        return image_of_regions(self.pdf_page(), self.layer, dpi, grey)
+
+    def picture(self, dpi: float | None = None) -> Image.Image:
+        """As a viewer shows it, to be looked at or drawn on."""
+        if not self.ref.is_pdf:
+            return decode.load_picture(self.ref.source, self.ref.number)
+        page_image = self.load(grey=False, dpi=dpi)
+        picture = Image.fromarray(page_image.pixels)
+        picture.info["dpi"] = (page_image.dpi, page_image.dpi)
+        return picture

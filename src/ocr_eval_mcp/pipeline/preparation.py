@@ -12,7 +12,8 @@ import numpy as np
 
 from ocr_eval_mcp.engines.selection import Route
 from ocr_eval_mcp.imaging.clean import cleaned
-from ocr_eval_mcp.imaging.page_image import LineRegion, PageImage, best_channel, grey, ink_mask, letter_heights
+from ocr_eval_mcp.imaging.line_region import LineRegion
+from ocr_eval_mcp.imaging.page_image import PageImage, best_channel, grey, ink_mask, letter_heights
 from ocr_eval_mcp.job_types import WorkerContext
 from ocr_eval_mcp.model import Box
 from ocr_eval_mcp.pipeline.page_input import PageInput

@@ -11,7 +11,8 @@ from ocr_eval_mcp.engines.protocol import Canvas
 from ocr_eval_mcp.engines.registry import Spec
 from ocr_eval_mcp.engines.selection import Route
 from ocr_eval_mcp.errors import OcrError
-from ocr_eval_mcp.imaging.page_image import LineRegion, PageImage
+from ocr_eval_mcp.imaging.line_region import LineRegion
+from ocr_eval_mcp.imaging.page_image import PageImage
 from ocr_eval_mcp.job_types import WorkerContext
 from ocr_eval_mcp.layout.order import lay_out
 from ocr_eval_mcp.model import Line, Page, mean_confidence

@@ -11,7 +11,7 @@ from ocr_eval_mcp.engines.registry import Spec
 from ocr_eval_mcp.engines.tesseract.engine import Tesseract
 from ocr_eval_mcp.engines.tesseract.reading import Session
 from ocr_eval_mcp.errors import OcrError
-from ocr_eval_mcp.imaging.page_image import LineRegion
+from ocr_eval_mcp.imaging.line_region import LineRegion
 from ocr_eval_mcp.model import Line, mean_confidence
 from ocr_eval_mcp.recognition.lines import LineReader, strength
 from ocr_eval_mcp.text.languages import LANGUAGES, RAPIDOCR_SCRIPTS

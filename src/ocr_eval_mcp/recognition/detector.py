@@ -9,7 +9,8 @@ from itertools import product
 import cv2
 import numpy as np
 
-from ocr_eval_mcp.imaging.page_image import LineRegion, Pixels, ground_level, ink_mask, letter_heights, resized
+from ocr_eval_mcp.imaging.line_region import LineRegion
+from ocr_eval_mcp.imaging.page_image import Pixels, ground_level, ink_mask, letter_heights, resized
 from ocr_eval_mcp.recognition.network import Floats, Network
 from ocr_eval_mcp.recognition.threads import on_threads
 

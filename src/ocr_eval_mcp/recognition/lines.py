@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from statistics import median
 from typing import NamedTuple
 
-from ocr_eval_mcp.imaging.page_image import LineRegion, Pixels
+from ocr_eval_mcp.imaging.line_region import LineRegion
+from ocr_eval_mcp.imaging.page_image import Pixels
 from ocr_eval_mcp.model import Line
 from ocr_eval_mcp.recognition.protocol import LineRecogniser, LineRecognition
 from ocr_eval_mcp.recognition.threads import on_threads

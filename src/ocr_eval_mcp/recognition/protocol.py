@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple, Protocol
 
-from ocr_eval_mcp.imaging.page_image import LineRegion, Pixels
+from ocr_eval_mcp.imaging.line_region import LineRegion
+from ocr_eval_mcp.imaging.page_image import Pixels
 from ocr_eval_mcp.model import Line
 
 

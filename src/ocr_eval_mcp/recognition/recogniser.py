@@ -12,7 +12,8 @@ import openvino as ov
 import openvino.opset13 as ops
 from numpy.typing import NDArray
 
-from ocr_eval_mcp.imaging.page_image import LineRegion, Pixels, resized
+from ocr_eval_mcp.imaging.line_region import LineRegion
+from ocr_eval_mcp.imaging.page_image import Pixels, resized
 from ocr_eval_mcp.model import Box, Line, Word
 from ocr_eval_mcp.recognition import ctc
 from ocr_eval_mcp.recognition.network import Floats, Network, weights

@@ -8,9 +8,11 @@ from collections.abc import Iterator, Sequence
 import cv2
 import numpy as np
 
-from ocr_eval_mcp.imaging.page_image import LineRegion, Pixels
+from ocr_eval_mcp.imaging.line_region import LineRegion
+from ocr_eval_mcp.imaging.page_image import Pixels
 from ocr_eval_mcp.model import Box, Line
 from ocr_eval_mcp.recognition.lines import DetectedLines, LineReader
+from ocr_eval_mcp.recognition.protocol import LineRecognition
 
 SNIPPET_HEIGHT = 40
 # In pixels. Each new length of line costs the recogniser a compilation, so lengths are multiples of STEP.
@@ -38,8 +40,9 @@ def _read_row(snippets: list[Pixels]) -> list[Line]:
     row = np.full((SNIPPET_HEIGHT, math.ceil(edges[-1] / STEP) * STEP), 255, np.uint8)
     for snippet, left in zip(snippets, edges[:-1] + GAP // 2, strict=True):
         row[:, left : left + snippet.shape[1]] = _black_on_white(snippet)
-    words = [(word, np.searchsorted(edges, word.box.mid_x) - 1) for word in _recognise(row).words if word.box]
-    return [Line(tuple(word for word, place in words if place == at)) for at in range(len(snippets))]
+    (recognition,) = read_regions(row, [LineRegion.around(Box(0, 0, row.shape[1], row.shape[0]))])
+    words = [(word, np.searchsorted(edges, word.box.mid_x) - 1) for word in recognition.line.words if word.box]
+    return [Line(tuple(word for word, index in words if index == at)) for at in range(len(snippets))]
 
 
 def _black_on_white(snippet: Pixels) -> Pixels:
@@ -47,9 +50,8 @@ def _black_on_white(snippet: Pixels) -> Pixels:
     return stretched if stretched.mean() > 127 else 255 - stretched
 
 
-def _recognise(pixels: Pixels) -> Line:
+def read_regions(pixels: Pixels, regions: list[LineRegion]) -> list[LineRecognition]:
     # Loading the recogniser is slow, and a page whose glyphs are all confirmed does not need it.
     from ocr_eval_mcp.recognition import models
 
-    region = LineRegion.around(Box(0, 0, pixels.shape[1], pixels.shape[0]))
-    return LineReader(models.recogniser(), DetectedLines(pixels, [region]), 1).read([region])[0]
+    return LineReader(models.recogniser(), DetectedLines(pixels, regions), 1).recognise(regions)

@@ -15,12 +15,8 @@ from rapidfuzz.distance import Levenshtein
 
 from ocr_eval_mcp.model import Line
 from ocr_eval_mcp.text.languages import split_words
+from ocr_eval_mcp.text.lookalikes import as_digits, word_shape, worn_shape
 
-_LOOK_ALIKES = str.maketrans("oil|", "0111")
-# Letters that print so much alike that an engine can be sure of the wrong one.
-_SAME_SHAPES = (("rn", "m"), ("vv", "w"), ("ii", "u"), ("i", "l"), ("1", "l"), ("0", "o"), ("5", "s"), ("8", "b"))
-# Letters that a little wear turns into each other.
-_WORN_SHAPES = str.maketrans("ceatfjuhvg", "ooolllnbyq")
 # An engine less sure than these of a word may have mistaken a worn letter for its like, or any letter for any other.
 SURE_OF_SHAPES, SURE_OF_LETTERS = 0.9, 0.75
 _DECIMAL_MARK = re.compile(r"(?<=\d)[.,](?=\d)(?!\d{3}(?!\d))")
@@ -50,7 +46,7 @@ def edits_between(wanted: str, seen: str, most: int, exact_digits: bool = True) 
         return 0
     if abs(len(wanted) - len(seen)) > most:
         return None
-    a, b = wanted.translate(_LOOK_ALIKES), seen.translate(_LOOK_ALIKES)
+    a, b = as_digits(wanted), as_digits(seen)
     has_digits = _DIGITS.search(wanted)
     if not has_digits and not most:
         return None
@@ -72,19 +68,13 @@ def _touches_a_digit(wanted: str, seen: str, a: str, b: str) -> bool:
     )
 
 
-def _shapes(text: str) -> str:
-    for letters, shape in _SAME_SHAPES:
-        text = text.replace(letters, shape)
-    return text
-
-
 def could_be_misread(wanted: str, seen: str, confidence: float | None) -> bool:
     """Whether OCR, this sure of its reading, could have made `seen` of a printed `wanted`. Both are folded."""
-    if wanted.translate(_LOOK_ALIKES) == seen.translate(_LOOK_ALIKES) or _shapes(wanted) == _shapes(seen):
+    if as_digits(wanted) == as_digits(seen) or word_shape(wanted) == word_shape(seen):
         return True
     if confidence is not None and confidence < SURE_OF_LETTERS:
         return True
-    is_alike = _shapes(wanted).translate(_WORN_SHAPES) == _shapes(seen).translate(_WORN_SHAPES)
+    is_alike = worn_shape(wanted) == worn_shape(seen)
     return is_alike and (confidence is None or confidence < SURE_OF_SHAPES)
 
 
@@ -132,7 +122,7 @@ class PhraseIndex:
             close = process.extract_iter(wanted, spellings.keys(), scorer=Levenshtein.distance, score_cutoff=cutoff)
             for seen, _, _ in close:
                 edits = edits_between(wanted, seen, most, max_edits is None)
-                if edits is None and takes_shapes and _shapes(seen) == _shapes(wanted):
+                if edits is None and takes_shapes and word_shape(seen) == word_shape(wanted):
                     edits = most
                 if edits is not None:
                     yield from (Run(edits, len(span), span.start, seen) for span in spellings[seen])

@@ -17,7 +17,8 @@ from PIL import Image
 
 from ocr_eval_mcp.engines import process
 from ocr_eval_mcp.errors import OcrError
-from ocr_eval_mcp.imaging.page_image import LineRegion, Pixels, resized
+from ocr_eval_mcp.imaging.line_region import LineRegion
+from ocr_eval_mcp.imaging.page_image import Pixels, resized
 from ocr_eval_mcp.model import Box, Line, Word
 from ocr_eval_mcp.recognition.lines import LineReader
 from ocr_eval_mcp.text.languages import LANGUAGES
