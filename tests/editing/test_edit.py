@@ -314,7 +314,7 @@ def test_a_searchable_copy_warns_only_of_a_signature_that_is_there(tmp_path):
     def warnings(document, name):
         document.save(tmp_path / name)
         ref = PageRef(source_of(Guard(None), tmp_path / name), "", True, False, 1)
-        return searchable_pdf(None, ref, Options(), [])[1]
+        return searchable_pdf(ref, Options(), [])[1]
 
     assert "digital signature" in warnings(signed_form(), "signed.pdf")[0]
     assert warnings(in_a_field(), "unsigned.pdf") == []
