@@ -12,11 +12,10 @@ import gc
 import json
 from pathlib import Path
 
-from ocr_eval_mcp.documents.systems import read_reading
-
 from benchmarks.corpus import load_corpus
 from ocr_eval_mcp.documents.pages import open_document
 from ocr_eval_mcp.documents.reader import Reader, good_pages
+from ocr_eval_mcp.documents.systems import read_reading
 from ocr_eval_mcp.fs.guard import Guard
 from ocr_eval_mcp.fusion import weights
 from ocr_eval_mcp.job_types import Options

@@ -5,8 +5,10 @@ import pytest
 from PIL import Image
 
 from fixtures.drawing import PROSE
+from ocr_eval_mcp.fusion.result import Estimate, Pair
 from ocr_eval_mcp.text.words import bag, bag_distance
-from ocr_eval_mcp.tools.compare.recommendation import PageTally, recommend
+from ocr_eval_mcp.tools.compare.pooling import PageTally
+from ocr_eval_mcp.tools.compare.recommendation import Contest, recommend
 from ocr_eval_mcp.tools.compare.sampling import spread
 from tests.support import FIXTURES, ROOT, needs_program, needs_tesseract, numbered_pages, truth, write_profile
 
@@ -89,8 +91,37 @@ def test_spread_gives_small_groups_their_say():
 )
 def test_the_recommendation(fused, choice, said):
     rates = [("forms", 0.03, 0.2)] * 8 + [("letters", 0.03, 0.01)] * 2
-    pages = [
-        PageTally(subfolder=name, words=100, estimates={"a": a, "b": b, "consensus": fused}) for name, a, b in rates
+    recommendation = recommend(Contest(tallies(rates, fused), ["b", "a"], 100, can_fuse=True))
+    assert recommendation.choice == choice
+    assert said in recommendation.sentence
+    assert recommendation.decisive
+
+
+def tallies(rates, fused=1.0, margin=0.01, legibility=1.0):
+    return [
+        PageTally(
+            subfolder=name,
+            words=100,
+            estimates={"a": Estimate(a, a, a, 200), "b": Estimate(b, b, b, 200)},
+            fused_error=fused,
+            pairs=[Pair("a", "b", 0.9, margin)],
+            legibility=legibility,
+        )
+        for name, a, b in rates
     ]
-    engine, sentence = recommend(pages, ["b", "a"], True, "")
-    assert (engine, said in sentence, "too close" in sentence) == (choice, True, False)
+
+
+@pytest.mark.parametrize(
+    ("pages", "doubt"),
+    [
+        (tallies([(".", 0.025, 0.092)] * 7 + [(".", 0.2, 0.05)]), None),
+        (tallies([(".", 0.03, 0.032)] * 8), "too close to call"),
+        (tallies([(".", 0.03, 0.05)], margin=0.03), "disputed words"),
+        (tallies([(".", 0.1, 0.15)], margin=0.1, legibility=0.2), "too poorly"),
+        (tallies([(".", 0.02, 0.2), (".", 0.15, 0.02)] * 4), "larger sample"),
+    ],
+)
+def test_a_lead_is_decisive_or_the_reason_is_given(pages, doubt):
+    recommendation = recommend(Contest(pages, ["a", "b"], 100))
+    assert recommendation.decisive == (doubt is None)
+    assert (doubt or "leads on 7 of 8") in recommendation.sentence

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby
+from itertools import chain, groupby
 
 from ocr_eval_mcp.fusion.matching import match_tokens
 from ocr_eval_mcp.fusion.tokens import Token
@@ -39,11 +39,16 @@ class ConfusionNetwork:
         columns, self._first = self._columns, self._first or name
         inserted: dict[int, list[_Column]] = defaultdict(list)
         looping = repeats(tokens) if may_loop else [False] * len(tokens)
+        places = {token: at for at, token in enumerate(tokens)}
 
         def insert(unmatched: range, before: int) -> None:
-            for is_repeat, group in groupby(unmatched, looping.__getitem__):
-                run = tuple(tokens[at] for at in group)
-                if is_repeat and len(run) >= LOOP_WORDS:
+            runs = [tuple(tokens[at] for at in group) for _, group in groupby(unmatched, looping.__getitem__)]
+            loops = [run for run in runs if len(run) >= LOOP_WORDS and looping[places[run[0]]]]
+            # A loop's first turn is new, but of the same words.
+            keys = {token.key for run in loops for token in run}
+            for is_loop, group in groupby(runs, lambda run: all(token.key in keys for token in run)):
+                run = tuple(chain.from_iterable(group))
+                if is_loop and len(run) >= LOOP_WORDS:
                     self.loops[name].append(run)
                 else:
                     inserted[before] += [_Column({name: (token,)}, {token.key: None}) for token in run]
@@ -62,14 +67,14 @@ class ConfusionNetwork:
         insert(range(done, len(tokens)), len(columns) if after is None else after)
         self._columns = [each for at in range(len(columns) + 1) for each in (*inserted[at], *columns[at : at + 1])]
 
-    def slots(self, voters: Collection[str]) -> Iterator[Slot]:
-        """The smallest stretches for which every voter has whole words."""
+    def slots(self, whole: Collection[str]) -> Iterator[Slot]:
+        """The smallest stretches for which each of these readings has whole words."""
         places = {column: at for at, column in enumerate(self._columns)}
         inside = {
             place
             for at, column in enumerate(self._columns)
             for name, first in column.continues.items()
-            if name in voters
+            if name in whole
             for place in range(places[first] + 1, at + 1)
         }
         slot: Slot = {}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -19,6 +19,8 @@ from ocr_eval_mcp.text.words import bag, plain
 WEAK_TEXT, WEAK_WITNESS = 0.1, 0.4
 # The fused page has a witness's lines, unless that is expected to be this much worse than the best text.
 POOR_BACKBONE = 0.15
+# Unread ink that a blank page may have.
+STRAY_LETTERS = 14
 _NUMBER_MARKS = re.compile(r"(?<=\d)[.,](?=\d)|(?<!\w)-(?=[$£€]?\d)")
 
 
@@ -32,20 +34,24 @@ class Candidate:
 
 
 class Ensemble:
-    def __init__(self, readings: Readings, prior_weights: Features, unread: Sequence[Writing]) -> None:
+    def __init__(
+        self, readings: Readings, prior_weights: Features, unread: Sequence[Writing], checked: Collection[str] = ()
+    ) -> None:
         self.readings, self.lexicon = readings, readings.lexicon
         # The ink that the local engines made no words of.
         self.unread = unread
         self.unread_letters = sum(each.letters for each in unread)
         self.priors = {each: min(1.0, score(prior_weights, readings.prior_features(each))) for each in readings.all}
-        self.voters = self._voters()
+        ours = [each for each in readings.all if each.name not in checked]
+        self.is_blank = bool(ours) and not any(each.tokens for each in ours) and self.unread_letters < STRAY_LETTERS
+        self.voters = self._voters(ours if self.is_blank else readings.all)
         self.witnesses = [each for each in self.voters if each in readings.witnesses]
         self.witnesses.sort(key=lambda each: not each.has_lattice)
         self.backbone = self._backbone()
         self.network = ConfusionNetwork()
         for reading in dict.fromkeys([self.backbone, *self.witnesses, *self.voters, *readings.all]):
             self.network.add(reading.name, reading.tokens, may_loop=not reading.is_witness)
-        self.slots = list(self.network.slots({reading.name for reading in self.voters}))
+        self.slots = list(self.network.slots({*checked, *(reading.name for reading in self.voters)}))
         self.candidates = [self._candidates(slot) for slot in self.slots]
 
     @property
@@ -57,9 +63,8 @@ class Ensemble:
     def slot_of(self) -> dict[Token, int]:
         return {token: at for at, slot in enumerate(self.slots) for run in slot.values() for token in run}
 
-    def _voters(self) -> list[Reading]:
+    def _voters(self, everyone: list[Reading]) -> list[Reading]:
         """The best of each family that can read the page, best first."""
-        everyone = self.readings.all
         able = [each for each in everyone if each.tokens and not each.page.unread_script] or everyone
         families: dict[str, Reading] = {}
         for reading in sorted(able, key=lambda each: 0 if each.has_lattice else 1 + self.priors[each]):

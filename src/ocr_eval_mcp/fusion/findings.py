@@ -16,13 +16,12 @@ from ocr_eval_mcp.fusion.alignment import repeats
 from ocr_eval_mcp.fusion.ensemble import Ensemble
 from ocr_eval_mcp.fusion.numbers import NUMBER_WEIGHT, changed_numbers, has_amount
 from ocr_eval_mcp.fusion.readings import Reading
-from ocr_eval_mcp.fusion.result import Finding, Kind
+from ocr_eval_mcp.fusion.result import LEAST_LEGIBILITY, Finding, Kind
 from ocr_eval_mcp.fusion.tokens import Token, confidence_of, one_line
 from ocr_eval_mcp.imaging.ink import Writing
 from ocr_eval_mcp.model import Box, enclosing
 from ocr_eval_mcp.text.languages import is_unspaced
 
-LEAST_LEGIBILITY = 0.75
 SURE = 0.85
 ALIKE = 0.5
 # Fewer words or letters are a misreading, which the disputes show.
@@ -39,8 +38,7 @@ def check(ensemble: Ensemble, text: Reading) -> tuple[list[Finding], str]:
     """The findings, and what kept all or some of the text from being checked."""
     checker = _Checker(ensemble, text)
     findings = [checker.finding("repeated", loop, ()) for loop in ensemble.network.loops[text.name]]
-    is_blank = not any(each.tokens for each in ensemble.readings.all if each.is_witness)
-    if ensemble.unread_letters >= PASSAGE_LETTERS if is_blank else not checker.can_see:
+    if not (ensemble.is_blank or checker.can_see):
         return findings, ILLEGIBLE
     obstacle = ""
     for passage in checker.unseen_passages():

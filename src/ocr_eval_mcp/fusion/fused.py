@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import groupby
 
 from ocr_eval_mcp.fusion.alignment import Run, Slot
 from ocr_eval_mcp.fusion.ensemble import Candidate, Ensemble
@@ -15,6 +16,7 @@ from ocr_eval_mcp.fusion.voting import Vote
 from ocr_eval_mcp.model import Box, Dispute, Line, Page, Word, enclosing
 
 MOST_ALTERNATIVES = 3
+LONGEST_DISPUTE = 20
 _GAPS = ("", " ", "\n", "\n\n")
 
 
@@ -90,8 +92,28 @@ def _rated_words(vote: Vote, run: Run, area: Box | None) -> Iterator[Word]:
 
 
 def _disputes(ensemble: Ensemble, votes: Sequence[Vote]) -> Iterator[Dispute]:
-    for vote, candidates in zip(votes, ensemble.candidates, strict=True):
-        if len(candidates) > 1:
-            readings = {each.name: one_line(vote.slot.get(each.name, ())) for each in ensemble.readings.all}
-            chosen = readings[_speller(ensemble, vote.slot, vote.winner).name]
-            yield Dispute(_box_of(ensemble, vote.slot), chosen, readings, 1 - vote.probabilities[vote.winner])
+    """Slots in a row that the same voters leave empty are one dispute, as a passage is one mistake."""
+
+    def silent(at: int) -> object:
+        candidates = ensemble.candidates[at]
+        if len(candidates) < 2:
+            return None
+        empty = [each for each in candidates if not each.words]
+        return (empty[0].voters, votes[at].winner is empty[0]) if empty and len(candidates) == 2 else at
+
+    for key, group in groupby(range(len(votes)), silent):
+        run = [votes[at] for at in group]
+        for start in range(0, len(run), LONGEST_DISPUTE) if key is not None else ():
+            yield _dispute(ensemble, run[start : start + LONGEST_DISPUTE])
+
+
+def _dispute(ensemble: Ensemble, votes: Sequence[Vote]) -> Dispute:
+    def words(of: Iterable[tuple[Vote, Reading]]) -> str:
+        return one_line([token for vote, reading in of for token in vote.slot.get(reading.name, ())])
+
+    return Dispute(
+        enclosing(_box_of(ensemble, vote.slot) for vote in votes),
+        words((vote, _speller(ensemble, vote.slot, vote.winner)) for vote in votes),
+        {each.name: words((vote, each) for vote in votes) for each in ensemble.readings.all},
+        max(1 - vote.probabilities[vote.winner] for vote in votes),
+    )

@@ -31,13 +31,15 @@ def judge(
     """The readings named in `checked` also get findings. `unread` is the writing that no engine read."""
     weights = weights or fitted.load()
     readings = Readings(pages)
-    ensemble = Ensemble(readings, weights["prior"], unread)
+    ensemble = Ensemble(readings, weights["prior"], unread, checked)
     votes = count(ballots(ensemble), model_of(ensemble), weights)
     expected = expect(ensemble, votes)
     estimates = {}
     for reading, error in expected.errors.items():
         spread = score(weights["spread"], expected.spread_features(reading, readings.legibility))
-        estimates[reading.name] = Estimate(error, *error_range(error, spread))
+        estimates[reading.name] = Estimate(
+            error, *error_range(error, spread), reading.words.total() + round(expected.words)
+        )
     checks = {reading.name: check(ensemble, reading) for reading in readings.all if reading.name in checked}
     return FusionResult(
         fused_page(ensemble, votes),
@@ -46,7 +48,7 @@ def judge(
         list(_pairs(ensemble, expected, weights)),
         round(expected.words),
         [finding for findings, _ in checks.values() for finding in findings],
-        {name: obstacle for name, (_, obstacle) in checks.items() if obstacle},
+        {name: obstacle for name, (_, obstacle) in checks.items()},
         readings.legibility,
     )
 

@@ -5,122 +5,133 @@ from __future__ import annotations
 import re
 from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 
 from rapidfuzz.distance import Levenshtein
 
+from ocr_eval_mcp.fusion.alignment import Run
 from ocr_eval_mcp.fusion.ensemble import Ensemble
 from ocr_eval_mcp.fusion.readings import Reading
 from ocr_eval_mcp.fusion.result import Finding
-from ocr_eval_mcp.fusion.tokens import Token, confidence_of, one_line
+from ocr_eval_mcp.fusion.tokens import confidence_of, one_line, words_of
+from ocr_eval_mcp.model import enclosing
 from ocr_eval_mcp.recognition.verification import lattice_support
-from ocr_eval_mcp.text.words import plain
+from ocr_eval_mcp.text.words import has_digit, plain
 
 # A wrong number ranks as high as a passage of this many letters.
 NUMBER_WEIGHT = 100
 # In nats: how strongly the recogniser's scores must reject the text's digits, with and without a second witness.
-CONFIRMED_REJECTION, LONE_REJECTION = -4.0, -8.0
+CONFIRMED_REJECTION, LONE_REJECTION = -3.0, -8.0
 # For a witness without such scores.
 SURE = 0.9
-LONGEST = 40
-_NUMBER = re.compile(r"(?:(?<![\w.,-])-(?=\d))?\d+(?:[.,]\d+)*")
-_AS_DIGITS = str.maketrans("Ool|I", "00111")
+LONGEST = 80
+# Digits, with the letters among them that engines mistake for digits.
+_FIGURES = re.compile(r"(?<![^\W\dOolI])[OolI]*\d[\dOolI]*(?![^\W\d])|(?<=\d[.,])[OolI]+\b|\b[OolI]+(?=[.,]\d)|\d+")
+_AS_DIGITS = str.maketrans("OolI", "0011")
+_DECIMAL_MARK = re.compile(r"(?<=\d)[.,](?=\d)(?!\d{3}(?!\d))")
+_MINUS = re.compile(r"(?<![\w.,-])-[$£€]?\d")
 _AMOUNT = re.compile(r"\d[.,]\d\d\b")
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class _Number:
-    text: str
-    token: Token
+    """A reading's words in a slot where it has digits. Readings space numbers in different ways, but not slots."""
+
+    run: Run
     slot: int
 
-    @property
-    def digits(self) -> str:
-        return "".join(filter(str.isdigit, self.text))
+    @cached_property
+    def text(self) -> str:
+        return plain(one_line(self.run))
 
-    @property
-    def value(self) -> str:
-        """Whatever its thousands and decimal marks look like."""
-        return re.sub(r"[.,](?=\d{3}(?!\d))", "", self.text).replace(",", ".")
+    @cached_property
+    def places(self) -> list[int]:
+        return [at for match in _FIGURES.finditer(self.text) for at in range(*match.span())]
+
+    @cached_property
+    def digits(self) -> str:
+        return "".join(self.text[at] for at in self.places).translate(_AS_DIGITS)
+
+    def with_digits_of(self, other: _Number) -> str:
+        """Spelt as it is, so that the recogniser is asked about the digits alone."""
+        if len(self.digits) != len(other.digits):
+            return other.text
+        chars = list(self.text)
+        for at, own, digit in zip(self.places, self.digits, other.digits, strict=True):
+            chars[at] = chars[at] if digit == own else digit
+        return "".join(chars)
 
 
 def has_amount(text: str) -> bool:
     return _AMOUNT.search(text) is not None
 
 
-def _numbers(ensemble: Ensemble, reading: Reading) -> list[_Number]:
-    placed = (token for token in reading.tokens if token in ensemble.slot_of)
-    return [
-        _Number(text, token, ensemble.slot_of[token])
-        for token in placed
-        for text in _NUMBER.findall(plain(one_line([token])))
-        if len(text) <= LONGEST
-    ]
+def _numbers(ensemble: Ensemble, reading: Reading) -> dict[int, _Number]:
+    numbers = (_Number(slot[reading.name], at) for at, slot in enumerate(ensemble.slots) if reading.name in slot)
+    return {each.slot: each for each in numbers if has_digit(each.text) and len(each.text) <= LONGEST}
 
 
 def changed_numbers(ensemble: Ensemble, text: Reading) -> list[Finding]:
-    """A number that the text has more often than the page, against one that the page has more often than the text."""
-    witness = ensemble.witnesses[0]
-    written, printed = _numbers(ensemble, text), _numbers(ensemble, witness)
-    counts = Counter(each.value for each in written)
-    counts.subtract(each.value for each in printed)
-    lacking = [each for each in printed if counts[each.value] < 0 and not _is_in_slot(ensemble, each, text)]
+    written = _numbers(ensemble, text)
+    printed, *seconds = (_numbers(ensemble, witness) for witness in ensemble.witnesses)
+    # A number that only stands elsewhere, as when a table is read in another order, is not changed.
+    surplus = Counter(each.digits for each in written.values())
+    surplus.subtract(each.digits for each in printed.values())
+    lacking = [each for at, each in printed.items() if surplus[each.digits] < 0 and not _holds(written, each)]
     findings = []
-    for number in written:
-        if not lacking or counts[number.value] <= 0:
+    for at, number in written.items():
+        original = printed.get(at)
+        if original and original.digits == number.digits:
+            is_changed = _loses_a_mark(original, number)
+        elif surplus[number.digits] > 0 and not any(_holds(second, number) for second in seconds):
+            original = original or _one_digit_away(number, lacking)
+            is_changed = bool(
+                original and _has_other_digits(original, number, any(_holds(each, original) for each in seconds))
+            )
+        else:
             continue
-        if any(_is_in_slot(ensemble, number, each) for each in ensemble.witnesses):
-            continue
-        original = _original(number, lacking, witness.name in ensemble.slots[number.slot])
-        if not original or _is_misreading(ensemble, original, number, text):
-            continue
-        if _is_plainly_printed(ensemble, original, number):
-            lacking.remove(original)
-            theirs, ours = (one_line([each.token])[: 2 * LONGEST] for each in (number, original))
-            findings.append(Finding(text.name, "changed_number", theirs, ours, original.token.box, NUMBER_WEIGHT))
+        if original and is_changed:
+            box = enclosing(token.box for token in original.run)
+            findings.append(
+                Finding(text.name, "changed_number", one_line(number.run), one_line(original.run), box, NUMBER_WEIGHT)
+            )
     return findings
 
 
-def _is_in_slot(ensemble: Ensemble, number: _Number, reading: Reading) -> bool:
-    """Whether the reading has the same there, however it is spaced."""
-    theirs = plain(one_line(ensemble.slots[number.slot].get(reading.name, ())))
-    forms = (form for text in (theirs, theirs.replace(" ", "")) for form in _NUMBER.findall(text))
-    values = {_Number(form, number.token, number.slot).value for form in forms}
-    # Engines lose minus signs, and a hyphen between numbers can pass for one.
-    return number.value in values or (reading.is_witness and number.value.lstrip("-") in values)
+def _holds(numbers: dict[int, _Number], number: _Number) -> bool:
+    return number.slot in numbers and numbers[number.slot].digits == number.digits
 
 
-def _original(number: _Number, lacking: list[_Number], is_placed: bool) -> _Number | None:
-    """The number at the same place; or, where the order of the text hides that, the only one that is a digit away."""
-    if is_placed and (here := [each for each in lacking if each.slot == number.slot]):
-        return min(here, key=lambda each: Levenshtein.distance(each.text, number.text))
-    near = [each for each in lacking if len(each.digits) > 2 and Levenshtein.distance(each.value, number.value) == 1]
+def _one_digit_away(number: _Number, lacking: list[_Number]) -> _Number | None:
+    """Where the text's order hides which number it means: the only one of the page that it lacks and nearly has."""
+    near = [each for each in lacking if len(each.digits) > 2 and Levenshtein.distance(each.digits, number.digits) == 1]
     return near[0] if len(near) == 1 else None
 
 
-def _digits_in_slot(ensemble: Ensemble, number: _Number, reading: Reading) -> str:
-    text = one_line(ensemble.slots[number.slot][reading.name])
-    return "".join(filter(str.isdigit, plain(text).translate(_AS_DIGITS)))
+def _loses_a_mark(original: _Number, claimed: _Number) -> bool:
+    """A decimal mark that is gone or moved, or a minus that is gone. Engines lose marks, but seldom add them."""
+    ours, theirs = (
+        [sum(map(str.isdigit, each.text[: mark.start()])) for mark in _DECIMAL_MARK.finditer(each.text)]
+        for each in (original, claimed)
+    )
+    is_shifted = bool(ours) and ours != theirs and re.fullmatch(r"\D*\d[\d.,]*\D*", claimed.text) is not None
+    is_unsigned = _MINUS.search(original.text) and has_amount(original.text) and not re.search(r"[-(]", claimed.text)
+    return bool(is_shifted or is_unsigned) and _is_rejected(original, claimed.text, False)
 
 
-def _is_misreading(ensemble: Ensemble, original: _Number, claimed: _Number, text: Reading) -> bool:
-    """Whether the difference is one that engines make themselves: they lose marks and digits, and space numbers out."""
-    ours, theirs = _digits_in_slot(ensemble, original, ensemble.witnesses[0]), _digits_in_slot(ensemble, claimed, text)
-    if original.digits == claimed.digits:
-        return len(claimed.value) > len(original.value)
-    if ours in theirs or theirs in ours:
-        return True
-    is_confirmed = any(_is_in_slot(ensemble, original, each) for each in ensemble.witnesses[1:])
-    return len(claimed.digits) != len(original.digits) and not (is_confirmed and len(claimed.digits) > 2)
+def _has_other_digits(original: _Number, claimed: _Number, is_confirmed: bool) -> bool:
+    ours, theirs = original.digits, claimed.digits
+    if len(ours) != len(theirs):
+        # Engines lose digits themselves, above all at the ends of a number and in print down a margin.
+        box = enclosing(token.box for token in original.run)
+        is_cut = ours in theirs or theirs in ours or bool(box and box.height > box.width)
+        if is_cut or not is_confirmed or len(theirs) < 3:
+            return False
+    return _is_rejected(original, original.with_digits_of(claimed), is_confirmed)
 
 
-def _is_plainly_printed(ensemble: Ensemble, original: _Number, claimed: _Number) -> bool:
-    box = original.token.box
-    if box and box.height > box.width and len(original.digits) != len(claimed.digits):
-        # Print down a margin is cut out less exactly, and loses or doubles digits.
-        return False
-    as_claimed = plain(one_line([original.token])).replace(original.text, claimed.text)
-    support = lattice_support(original.token.words, as_claimed)
+def _is_rejected(original: _Number, text: str, is_confirmed: bool) -> bool:
+    support = lattice_support(words_of(original.run), text)
     if support is None:
-        return (confidence_of([original.token]) or 0) >= SURE
-    is_confirmed = any(_is_in_slot(ensemble, original, each) for each in ensemble.witnesses[1:])
+        return is_confirmed or (confidence_of(original.run) or 0) >= SURE
     return support <= (CONFIRMED_REJECTION if is_confirmed else LONE_REJECTION)

@@ -11,6 +11,8 @@ from ocr_eval_mcp.text.words import has_digit
 Kind = Literal["invented", "omitted", "changed_number", "repeated"]
 # In word error: a gap that does not matter.
 CLOSE = 0.005
+# Below this, the local engines can neither accuse a text nor vouch for it.
+LEAST_LEGIBILITY = 0.75
 # A word is doubtful under the first confidence, and a number under the second.
 DOUBT_BELOW = {"consensus": (0.945, 0.95), "tesseract": (0.7, 0.85)}
 USUAL_DOUBT_BELOW = (0.9, 0.99)
@@ -33,6 +35,8 @@ class Estimate:
     error: float
     low: float
     high: float
+    # The words of the reading and of the page, over which the share is taken.
+    size: int
 
 
 @dataclass(frozen=True)
@@ -64,8 +68,8 @@ class FusionResult:
     pairs: list[Pair]
     word_count: int
     findings: list[Finding]
-    # For each text that was to be checked, what kept all or some of it from that.
-    unchecked: dict[str, str]
+    # For each text that was to be checked, what kept all or some of it from that, if anything.
+    checked: dict[str, str]
     # From 0 to 1: how well the local engines can read this page.
     legibility: float
 

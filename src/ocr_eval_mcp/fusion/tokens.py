@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -14,6 +15,7 @@ from ocr_eval_mcp.text.words import plain, split_word
 MOST_WORDS = 6
 # These belong to the number after them.
 SIGNS = "-+$£€¥#("
+_NUMBER_GAP = re.compile(r"\d[-./)] \d.?|.?\d /\d")
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -87,9 +89,14 @@ def _belong_together(before: Token, after: Token) -> bool:
     if len(before.words) >= MOST_WORDS:
         return False
     if "\n" not in after.gaps[0]:
-        return not (before.key and after.key)
+        return not (before.key and after.key) or _is_one_number(before.words[-1].text, after.words[0].text)
     end = plain(before.words[-1].text)
     return len(end) > 1 and end[-1] in "-⸗" and end[-2].isalpha() and after.words[0].text[0].isalpha()
+
+
+def _is_one_number(before: str, after: str) -> bool:
+    """Readings put spaces into amounts, dates and telephone numbers at will."""
+    return bool(_NUMBER_GAP.fullmatch(plain(f"{before[-2:]} {after[:2]}")))
 
 
 def _sign_before(before: Token, after: Token) -> Word | None:

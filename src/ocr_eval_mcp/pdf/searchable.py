@@ -26,12 +26,12 @@ SCAN = 0.25
 
 
 def searchable_pdf(ref: PageRef, options: Options, pages: Sequence[tuple[int, Page]]) -> tuple[bytes, list[str]]:
-    """The file, and warnings. A PDF keeps all its pages, and its password; only those that were OCRed are touched."""
+    """The file, and warnings. A PDF keeps all its pages, and its password; only those with any OCR are touched."""
     with loading.open_fresh(ref.source, options.password) if ref.is_pdf else pymupdf.open() as document:
         warnings = writing.signature_warnings(document)
         font = InvisibleFont(document)
         for number, reading in pages:
-            if reading.source == "ocr":
+            if reading.engines_used:
                 page = document[number - 1] if ref.is_pdf else _add_picture(document, ref, number)
                 words = placed_words(reading)
                 font.write(page, reading, _not_yet_there(page, reading, words) if ref.is_pdf else words)
@@ -60,7 +60,12 @@ def placed_words(reading: Page) -> list[Word]:
             at = line.text.index(word.text, at) + len(word.text)
             x, y = frame.x0 + at * step, frame.y0 + row * height
             words.append(
-                Word(word.text, word.box or Box(x - len(word.text) * step, y, x, y + height), joined=word.joined)
+                Word(
+                    word.text,
+                    word.box or Box(x - len(word.text) * step, y, x, y + height),
+                    word.confidence,
+                    word.joined,
+                )
             )
     return words
 
@@ -77,7 +82,9 @@ def _not_yet_there(page: Any, reading: Page, words: list[Word]) -> list[Word]:
     covered = _with_own_text(page, reading, words)
     claimed, seen = bag(page.get_text()), bag(join_words(word for word in words if word in covered))
     is_sound = (claimed & seen).total() >= SOUND_TEXT * max(claimed.total(), seen.total())
-    if not is_sound or _is_mostly_under_pictures(page):
+    # Where a page's own text was used, what was OCRed on top of it is in a font with a wrong map.
+    misprinted = bag(join_words(word for word in words if word in covered and word.confidence is not None)) - claimed
+    if not is_sound or (reading.source == "text_layer" and misprinted) or _is_mostly_under_pictures(page):
         # Visible text with a broken font map cannot be removed without changing the page's look.
         dpi = loading.fitting_dpi(page, reading.dpi or USUAL_DPI)[0]
         # Fields and notes go on drawing themselves, and giving their own text.

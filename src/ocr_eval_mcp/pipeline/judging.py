@@ -34,7 +34,7 @@ def judge_page(given: PageInput, pages: Sequence[Page], texts: Sequence[OutsideT
     result = judge([*pages, *outside], [page.engine for page in outside], unread)
     lost = {name: NOT_FOUND for name, text in found.items() if text is None}
     seconds = time.perf_counter() - started + sum(page.elapsed_s for page in pages)
-    return replace(result, fused=replace(result.fused, elapsed_s=seconds), unchecked=result.unchecked | lost)
+    return replace(result, fused=replace(result.fused, elapsed_s=seconds), checked=result.checked | lost)
 
 
 def writing_outside(given: PageInput, pages: Sequence[Page]) -> list[Writing]:

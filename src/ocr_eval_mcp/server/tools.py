@@ -23,6 +23,7 @@ The defaults handle rotation, columns and language. To search scans, pass find i
 Before relying on a name or number, check the page's doubtful words and warnings.
 engine=consensus makes the fewest errors.
 With no transcript, compare_engines says which engine to use and how wrong the text is.
+It also checks any other text against the page: pass files as readings, or your own reading as text.
 With one, evaluate_accuracy gives CER and WER.
 A reply with next_cursor is partial: repeat the call with cursor set to it until there is none.
 {OPT_IN}
@@ -82,9 +83,9 @@ def _core() -> Iterator[Tool]:
     yield Tool(
         compare.compare_engines,
         "Compare engines",
-        "With no ground truth, says which engine suits an image, PDF or folder (sampled), "
-        "estimates each one's word error, "
-        "and lists the words they dispute. With a transcript, use evaluate_accuracy instead." + PATHS,
+        "With no ground truth, ranks readings of an image, PDF or folder (sampled) by estimated word error: our "
+        "engines', other systems' (readings) or your own (text). Locates invented, omitted and looping text and "
+        "changed numbers. With a transcript, use evaluate_accuracy instead." + PATHS,
     )
     yield Tool(
         evaluate.evaluate_accuracy,
