@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+from collections import defaultdict
 from pathlib import Path
 
 from ocr_eval_mcp.cli.command import Command
@@ -10,10 +11,10 @@ from ocr_eval_mcp.cli.options import add_options, add_report_options, request_fr
 from ocr_eval_mcp.cli.output import Output, complain, list_trouble, percent, say, table
 from ocr_eval_mcp.runtime.call import Call
 from ocr_eval_mcp.tools.compare.report import ComparisonReport
-from ocr_eval_mcp.tools.compare.results import Comparison
+from ocr_eval_mcp.tools.compare.results import Comparison, PlacedDispute
 from ocr_eval_mcp.tools.compare.tool import CompareEngines, compare_engines
 
-SHOWN_ROWS, SHOWN_FINDINGS, SHOWN_READINGS = 10, 20, 5
+SHOWN_ROWS, SHOWN_FINDINGS = 10, 20
 
 
 def _declare_compare(parser: argparse.ArgumentParser) -> None:
@@ -54,12 +55,8 @@ def _show_comparison(result: Comparison) -> None:
         for each in ranked
     )
     table(("engine", "estimated WER", "range", "findings", "confidence", "agreement", "pages won", "seconds"), rows)
-    names = [each.engine for each in ranked if each.ok][:SHOWN_READINGS]
-    disputes = (
-        (_name_of(each.path), each.page, each.chosen, *map(each.readings.get, names))
-        for each in result.disputes[:SHOWN_ROWS]
-    )
-    table(("file", "page", "chosen", *names), disputes)
+    disputes = ((_name_of(each.path), each.page, each.chosen, _dissent(each)) for each in result.disputes[:SHOWN_ROWS])
+    table(("file", "page", "chosen", "other readings"), disputes)
     list_trouble(result.failures, result.warnings)
     for each in result.engines:
         if each.error and not each.pages_failed:
@@ -68,6 +65,14 @@ def _show_comparison(result: Comparison) -> None:
         f"Compared {result.sampled} of {result.collection_pages} page(s), "
         f"with {result.dispute_count} dispute(s).\n{result.recommendation}"
     )
+
+
+def _dissent(dispute: PlacedDispute) -> str:
+    readers = defaultdict(list)
+    for name, text in dispute.readings.items():
+        if text != dispute.chosen:
+            readers[text or "nothing"].append(name)
+    return "\n".join(f"{text} ({', '.join(names)})" for text, names in readers.items())
 
 
 def _name_of(path: str) -> str:
