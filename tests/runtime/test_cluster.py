@@ -7,7 +7,7 @@ from PIL import Image
 
 from benchmarks.client import ToolError, free_port, wait_until
 from fixtures import drawing
-from tests.support import FIXTURES, copy_of_package, numbered_pages, picture, write_profile
+from tests.support import FIXTURES, copy_of_package, needs_tesseract, numbered_pages, picture, write_profile
 
 
 @pytest.fixture
@@ -69,3 +69,11 @@ def test_other_code_is_refused_and_a_job_ends_when_every_worker_has_gone(start_s
         server.replies("batch_ocr", **job, cursor=reply["next_cursor"])
     assert caught.value.code == "engine_not_available"
     assert address in caught.value.message
+
+
+@needs_tesseract()
+def test_a_consensus_on_a_cluster_is_the_local_one(server, start_server, cluster):
+    job = {"path": FIXTURES / "receipt.png", "engine": "consensus", "detail": "words"}
+    theirs = start_server(dask_scheduler=cluster[0]).replies("ocr_image", **job)[-1]
+    assert sorted(theirs["engines_used"]) == ["rapidocr", "tesseract"]
+    assert theirs | {"elapsed_s": 0} == server.call("ocr_image", **job) | {"elapsed_s": 0}

@@ -9,7 +9,7 @@ from lxml import etree
 from PIL import ExifTags, Image
 
 from fixtures import drawing, make
-from tests.reading.test_languages import lines_of, scan_of
+from tests.pipeline.scripts import lines_of, scan_of
 from tests.reading.test_pdfs import remap
 from tests.support import (
     FIXTURES,

@@ -47,7 +47,9 @@ class Languages:
             return [
                 f"This page has text ({kind}) that {spec.name} cannot read, so letters are wrong or missing. {remedy}"
             ]
-        if self.script.examined and not self.script.name:
+        # Print that no Tesseract could try is no surprise in a language that only this engine has.
+        is_explained = self.beyond_rapidocr and all(each.probe.lacks([main]) for each in route.tesseracts)
+        if self.script.examined and not self.script.name and not is_explained:
             missing = [
                 code for code in ("ru", "el", "ar", "ko") if all(each.probe.lacks([code]) for each in route.tesseracts)
             ]

@@ -43,6 +43,7 @@ def read_layer(ref: PageRef, options: Options) -> Layer:
 
 def read_pixels(context: WorkerContext, given: PageInput, route: Route, prepared: Preparation | None = None) -> Page:
     """OCR by the route's engine or, if the page is in a script that it lacks, by the first fallback that has it."""
+    from ocr_eval_mcp.pipeline.fallback import with_fallback
     from ocr_eval_mcp.pipeline.preparation import prepare
     from ocr_eval_mcp.pipeline.reading import run_engine
 
@@ -50,12 +51,7 @@ def read_pixels(context: WorkerContext, given: PageInput, route: Route, prepared
     if prepared is None and not route.engine.untouched:
         prepared = prepare(context, given, route)
     page = run_engine(context, given, route, prepared)
-    languages = page.lang.split("+")
-    able = [spec for spec in route.fallbacks if page.unread_script and not spec.probe.lacks(languages[:1])]
-    if able:
-        known = tuple(code for code in languages if not able[0].probe.lacks([code]))
-        told = replace(given, options=replace(given.options, languages=known))
-        page = run_engine(context, told, replace(route, engine=able[0]), prepared)
+    page = with_fallback(context, given, route, prepared, page)
     given.ref.source.require_unchanged()
     return replace(page, elapsed_s=time.perf_counter() - started)
 
