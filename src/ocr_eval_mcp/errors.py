@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import difflib
 import errno
 import json
 import logging
 import traceback
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Literal
 
@@ -65,6 +67,15 @@ class OcrError(Exception):
     @classmethod
     def of(cls, problem: Problem) -> OcrError:
         return cls(problem.code, problem.message, problem.hint, problem.retryable)
+
+
+def did_you_mean(given: str, names: Iterable[str], likeness: float = 0.6) -> str:
+    """The start of a hint, or "" if no name is that alike. A mapping gives what to suggest for each name."""
+    close = difflib.get_close_matches(given, list(names), 1, likeness)
+    if not close:
+        return ""
+    meant = names[close[0]] if isinstance(names, Mapping) else close[0]
+    return f"Did you mean '{meant}'? "
 
 
 def error_json(problem: Problem) -> str:

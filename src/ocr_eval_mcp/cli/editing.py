@@ -104,10 +104,10 @@ async def _routine(call: Call, options: argparse.Namespace) -> tuple[BaseModel, 
         return listed, all(routine.ok for routine in listed.routines)
     steps = read_routine(call.guard.locate(options.file)).steps if options.file else []
     request = request_from(options, RunRoutine, steps=steps)
-    sheet = options.csv and Output(call, options.csv, request.overwrite)
+    csv_file = options.csv and Output(call, options.csv, request.overwrite)
     result = await run_routine(call, request)
-    if sheet:
-        sheet.write(csv_bytes(ROW_COLUMNS, ([getattr(row, name) for name in ROW_COLUMNS] for row in result.rows)))
+    if csv_file:
+        csv_file.write(csv_bytes(ROW_COLUMNS, ([getattr(row, name) for name in ROW_COLUMNS] for row in result.rows)))
     if result.preview_token and request.output_dir:
         written = await run_routine(call, request.model_copy(update={"preview_token": result.preview_token}))
         result.written = written.written
@@ -135,10 +135,8 @@ def _show_routine(result: RoutineResult | RoutineList) -> None:
     near = [f"{row.path}, {_near(row)}" for row in result.near_matches]
     list_trouble(result.failures, [*counts, *near, *result.warnings])
     if result.files_to_edit:
-        say(
-            f"Wrote {result.written} of {result.files_to_edit} edited "
-            f"file(s).{' Add --output-dir to write them.' * (not result.written)}"
-        )
+        advice = "" if result.written else " Add --output-dir to write them."
+        say(f"Wrote {result.written} of {result.files_to_edit} edited file(s).{advice}")
 
 
 FIND = Command(_declare_find, _find, _show_found)

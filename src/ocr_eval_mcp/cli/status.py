@@ -54,7 +54,7 @@ async def _cache(call: Call, options: argparse.Namespace) -> tuple[CacheUsage, b
 
 
 def _show_cache(usage: CacheUsage) -> None:
-    removed = f" Removed {usage.removed}." * bool(usage.removed)
+    removed = f" Removed {usage.removed}." if usage.removed else ""
     say(f"{usage.folder}: {usage.entries} entries, {usage.megabytes:g} of {usage.limit_megabytes:g} MB.{removed}")
 
 

@@ -87,16 +87,18 @@ def page_numbers(pages: str, count: int, clip: bool = False) -> list[int]:
     if pages.strip().lower() in ("", "all"):
         return list(range(1, count + 1))
     spans = []
-    length = f"The document has {count} page{'s' * (count != 1)}."
+    length = "The document has 1 page." if count == 1 else f"The document has {count} pages."
+    # With many files, one file's length is not why a range is wrong.
+    cause = "" if clip else length
     hint = "Use all, or numbers and rising ranges from 1, such as 1-3,5,9-"
     for part in filter(None, map(str.strip, pages.split(","))):
         match = _RANGE.fullmatch(part)
         if not match or not (match[1] or match[3]) or (match[3] and not match[2]):
-            raise OcrError("invalid_argument", f"'{part}' is not a page or a range. {length * (not clip)}", hint)
+            raise OcrError("invalid_argument", f"'{part}' is not a page or a range. {cause}", hint)
         first = int(match[1] or 1)
         last = int(match[3] or max(count, first)) if match[2] else first
         if first < 1 or last < first or (last > count and not clip):
-            raise OcrError("invalid_argument", f"There is no page or range '{part}'. {length * (not clip)}", hint)
+            raise OcrError("invalid_argument", f"There is no page or range '{part}'. {cause}", hint)
         spans.append((first, min(last, count)))
     numbers: list[int] = []
     for first, last in sorted(spans):

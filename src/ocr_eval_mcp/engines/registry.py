@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import hashlib
 import json
 import pkgutil
@@ -18,7 +17,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from ocr_eval_mcp.engines.protocol import Adapter, Engine, Probe
-from ocr_eval_mcp.errors import OcrError, describe_faults
+from ocr_eval_mcp.errors import OcrError, describe_faults, did_you_mean
 from ocr_eval_mcp.fs.files import decode_text, toml_files
 
 if TYPE_CHECKING:
@@ -118,8 +117,7 @@ class Registry:
         name = name.strip().lower()
         if name not in self._specs:
             if name not in (*BUILT_IN, *self._profiles) and name not in self._plugins:
-                close = difflib.get_close_matches(name, [*self.names(), "auto", "consensus"], 1)
-                guess = f"Did you mean '{close[0]}'? " if close else ""
+                guess = did_you_mean(name, [*self.names(), "auto", "consensus"])
                 hint = f"{guess}The engines are auto, consensus, {', '.join(self.names())}."
                 raise OcrError("unknown_engine", f"There is no engine named '{name}'.", hint)
             self._specs[name] = self._load(name)

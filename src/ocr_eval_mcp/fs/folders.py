@@ -152,7 +152,7 @@ class _Walk:
     def _files(self, base: Path, pattern: tuple[str, ...]) -> Iterator[Path]:
         pending, seen = [(base, _with_skips(pattern, {0}))], {base}
         while pending:
-            folder, places = pending.pop()
+            folder, positions = pending.pop()
             try:
                 with os.scandir(self.guard.check(folder)) as listing:
                     items = list(listing)
@@ -161,7 +161,7 @@ class _Walk:
                 continue
             for item in items:
                 self.guard.require_time()
-                after = _step(pattern, places, item.name.lower())
+                after = _step(pattern, positions, item.name.lower())
                 path = folder / item.name
                 if not item.is_dir(follow_symlinks=False) and not (item.is_symlink() and self._is_folder(path)):
                     if len(pattern) in after:
@@ -175,15 +175,15 @@ class _Walk:
                         pending.append((path, after))
 
 
-def _step(pattern: tuple[str, ...], places: set[int], name: str) -> set[int]:
-    """The places in the pattern that are reached after one more name."""
-    live = [at for at in places if at < len(pattern)]
+def _step(pattern: tuple[str, ...], positions: set[int], name: str) -> set[int]:
+    """The positions in the pattern that are reached after one more name."""
+    live = [at for at in positions if at < len(pattern)]
     stay = {at for at in live if pattern[at] == "**"}
     return _with_skips(pattern, stay | {at + 1 for at in live if at not in stay and fnmatchcase(name, pattern[at])})
 
 
-def _with_skips(pattern: tuple[str, ...], places: set[int]) -> set[int]:
+def _with_skips(pattern: tuple[str, ...], positions: set[int]) -> set[int]:
     for at, part in enumerate(pattern):
-        if part == "**" and at in places:
-            places.add(at + 1)
-    return places
+        if part == "**" and at in positions:
+            positions.add(at + 1)
+    return positions

@@ -13,7 +13,7 @@ from ocr_eval_mcp.fusion.weights import Features
 from ocr_eval_mcp.model import Page, mean_confidence
 from ocr_eval_mcp.text.lexicon import Lexicon, rank_languages
 from ocr_eval_mcp.text.plausibility import plausibility
-from ocr_eval_mcp.text.words import bag, bag_distance
+from ocr_eval_mcp.text.words import bag, bag_distance, bag_error
 
 MOST_LANGUAGES = 3
 SURE = 0.93
@@ -57,7 +57,7 @@ class Readings:
         self.lexicon = Lexicon(self._languages())
         self.distances: dict[tuple[Reading, Reading], float] = {}
         for a, b in combinations(self.all, 2):
-            distance = bag_distance(a.words, b.words) / max(1, a.words.total() + b.words.total())
+            distance = bag_error(bag_distance(a.words, b.words), a.words.total() + b.words.total())
             self.distances[a, b] = self.distances[b, a] = distance
         self.witnesses = [each for each in self.all if each.is_witness and not each.page.unread_script]
         self.has_witness = any(each.is_witness for each in self.all)

@@ -64,9 +64,9 @@ def split_off_watermarks(runs: list[Run]) -> tuple[list[Run], list[Run]]:
         crossed = [each for each in small if 2 * each.height < box.height and ink.y0 < each.mid_y < ink.y1]
         return any(ink.x_overlap(each) > run.size for each in crossed)
 
-    marks = [run for run in runs if is_watermark(run)]
-    apart = set(marks)
-    return [run for run in runs if run not in apart], marks
+    watermarks = [run for run in runs if is_watermark(run)]
+    apart = set(watermarks)
+    return [run for run in runs if run not in apart], watermarks
 
 
 def with_drop_capitals(runs: list[Run]) -> list[Run]:

@@ -43,7 +43,7 @@ def log_likelihood(lattice: str, text: str) -> float:
 
 
 def likeliest(lattice: str) -> dict[str, float]:
-    """The texts that the frames could spell, with their chances, best first."""
+    """The texts that the frames could spell, with their probabilities, best first."""
     beam = {("", BLANK): 1.0}
     for frame in _frames(lattice):
         steps = [(char, step) for char, step in frame.items() if step > BEAM_PROBABILITY] or frame.items()

@@ -66,7 +66,7 @@ def _tiles(side: float, longest: int) -> tuple[list[slice], int]:
 
 
 def _text_map(network: Network, canvas: Pixels, tiles: list[tuple[slice, slice]], threads: int) -> Floats:
-    """Each pixel's chance of being text. Tiles are joined before lines are traced, so no line is cut or doubled."""
+    """The probability of text at each pixel. Tiles are joined before lines are traced, so none is cut or doubled."""
     probability = np.zeros(canvas.shape, np.float32)
 
     def fill(tile: tuple[slice, slice]) -> None:

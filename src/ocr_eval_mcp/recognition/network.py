@@ -49,8 +49,8 @@ def load(name: str) -> Any:
 
 
 def _alphabet(model: Any) -> str:
-    place = ["framework", "character"]
-    return str(model.get_rt_info(place).astype(str)) if model.has_rt_info(place) else ""
+    path = ["framework", "character"]
+    return str(model.get_rt_info(path).astype(str)) if model.has_rt_info(path) else ""
 
 
 def weights(node: Any) -> Floats:

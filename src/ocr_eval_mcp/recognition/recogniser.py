@@ -40,7 +40,7 @@ class Frames:
     label: NDArray[np.intp]
     probability: Floats
     # Where each frame's middle lies, in shares of the line's length.
-    place: NDArray[np.float64]
+    position: NDArray[np.float64]
 
 
 class Recogniser:
@@ -63,8 +63,8 @@ class Recogniser:
             width = int(WIDTHS[np.abs(np.log(WIDTHS / ((end - start) * zoom))).argmin()])
             features, logits = self._network.run(resized(crop[:, start:end], width, HEIGHT))
             frame, label, probability = self._likely(features, logits, expect_rare)
-            place = (start + (np.arange(len(logits)) + 0.5) * (end - start) / len(logits)) / crop.shape[1]
-            parts.append((frame + count, label, probability, place))
+            position = (start + (np.arange(len(logits)) + 0.5) * (end - start) / len(logits)) / crop.shape[1]
+            parts.append((frame + count, label, probability, position))
             count += len(logits)
             if end < crop.shape[1] and not is_unspaced(
                 "".join(self.alphabet[n] for n in label[probability > 0.5][-9:])
@@ -73,7 +73,9 @@ class Recogniser:
                 count += 1
         frames = Frames(*(np.concatenate(column) for column in zip(*parts, strict=True)))
         is_letter = (frames.label > 0) & (frames.label < len(self.alphabet) - 1) & (frames.probability > 0.4)
-        return LineRecognition(self._line(frames, crop, region), _unread(crop, frames.place[frames.frame[is_letter]]))
+        return LineRecognition(
+            self._line(frames, crop, region), _unread(crop, frames.position[frames.frame[is_letter]])
+        )
 
     def _likely(self, features: Floats, logits: Floats, expect_rare: bool) -> tuple[Any, Any, Any]:
         """Scores the rare classes only if they are expected, or if one wins a frame that no common class suits."""
@@ -92,13 +94,13 @@ class Recogniser:
         probabilities = frames.probability.tolist()
         codes = (ctc.FIRST_CODE - np.log(frames.probability) * ctc.STEPS_PER_NAT).round().astype(int).tolist()
         scores = [char + chr(code) for char, code in zip(chars, codes, strict=True)]
-        starts = np.searchsorted(frames.frame, np.arange(len(frames.place) + 1)).tolist()
+        starts = np.searchsorted(frames.frame, np.arange(len(frames.position) + 1)).tolist()
         ink = _ink_by_column(crop)
         inked = ink > 0.3 * ink.max()
         drafts: list[_Draft] = []
         pending: list[str] = []
         previous, last_packed, spaced = ctc.BLANK, "", True
-        for place, (first, last) in zip(frames.place.tolist(), pairwise(starts), strict=True):
+        for position, (first, last) in zip(frames.position.tolist(), pairwise(starts), strict=True):
             packed = "".join(scores[first:last])
             if packed != last_packed or last - first > 1:
                 pending.append(packed)
@@ -110,14 +112,14 @@ class Recogniser:
                 spaced = True
             elif char != ctc.BLANK:
                 if char != previous:
-                    spaced = spaced or _has_wide_gap(inked, drafts[-1], char, place, crop.shape[0])
+                    spaced = spaced or _has_wide_gap(inked, drafts[-1], char, position, crop.shape[0])
                     if spaced or is_unspaced(char + drafts[-1].text[-1]):
-                        drafts.append(_Draft(place, place, joined=not spaced))
+                        drafts.append(_Draft(position, position, joined=not spaced))
                     drafts[-1].text += char
                     drafts[-1].probabilities.append(0.0)
                     spaced = False
                 draft = drafts[-1]
-                draft.end, draft.probabilities[-1] = place, max(draft.probabilities[-1], probabilities[first])
+                draft.end, draft.probabilities[-1] = position, max(draft.probabilities[-1], probabilities[first])
                 draft.frames += pending
                 pending = []
             previous = char
@@ -130,7 +132,7 @@ class Recogniser:
 
 @dataclass
 class _Draft:
-    """A word in the making, from the place of its first letter to that of its last."""
+    """A word in the making, from the position of its first letter to that of its last."""
 
     start: float
     end: float
@@ -143,10 +145,10 @@ class _Draft:
         return Word(self.text, box, min(self.probabilities), self.joined, lattice=ctc.FRAME_BREAK.join(self.frames))
 
 
-def _has_wide_gap(inked: NDArray[np.bool_], before: _Draft, char: str, place: float, height: int) -> bool:
+def _has_wide_gap(inked: NDArray[np.bool_], before: _Draft, char: str, position: float, height: int) -> bool:
     """The recogniser often gives no space for a gap that is wider than one."""
     gap = math.ceil(height * (WIDE_CJK_GAP if is_unspaced(before.text[-1] + char) else WIDE_GAP))
-    return bytes(gap) in inked[int(before.end * len(inked)) : int(place * len(inked))].tobytes()
+    return bytes(gap) in inked[int(before.end * len(inked)) : int(position * len(inked))].tobytes()
 
 
 def _sparse_softmax(logits: Floats) -> tuple[Any, Any, Any]:
@@ -202,8 +204,8 @@ def _spans(drafts: list[_Draft], ink: Floats, inked: NDArray[np.bool_], height: 
         edges.append(low + int(blur[low : max(high, low + 1)].argmin()))
     spans = []
     for start, end in pairwise([*edges, width]):
-        marks = np.flatnonzero(inked[start:end])
-        if len(marks):
-            start, end = max(start, start + marks[0] - margin), min(end, start + marks[-1] + 1 + margin)
+        ink_columns = np.flatnonzero(inked[start:end])
+        if len(ink_columns):
+            start, end = max(start, start + ink_columns[0] - margin), min(end, start + ink_columns[-1] + 1 + margin)
         spans.append((float(start / width), float(max(end, start + 1) / width)))
     return spans

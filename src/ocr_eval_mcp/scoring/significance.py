@@ -16,8 +16,8 @@ def interval(errors: Sequence[int], sizes: Sequence[int]) -> tuple[float, float]
     to at least Wilson's interval over characters."""
     import numpy as np
 
-    chance, pages = np.random.default_rng(0), np.array([errors, sizes])
-    sums = (pages[:, chance.integers(len(errors), size=len(errors))].sum(axis=1) for _ in range(RESAMPLES))
+    random, pages = np.random.default_rng(0), np.array([errors, sizes])
+    sums = (pages[:, random.integers(len(errors), size=len(errors))].sum(axis=1) for _ in range(RESAMPLES))
     low, high = np.percentile([wrong / max(1, size) for wrong, size in sums], (2.5, 97.5))
     size, rate = sum(sizes), sum(errors) / sum(sizes)
     if len(errors) < FEWEST_PAGES and rate < 1:
@@ -34,6 +34,6 @@ def p_value(differences: Sequence[float]) -> float:
     if len(gaps) <= 12:
         signs = ((np.arange(2 ** len(gaps))[:, None] >> np.arange(len(gaps))) & 1) * 2 - 1
         return float(np.mean(np.abs(signs @ gaps) >= abs(gaps.sum()) - 1e-12))
-    chance = np.random.default_rng(0)
-    as_large = sum(abs(chance.choice((-1, 1), len(gaps)) @ gaps) >= abs(gaps.sum()) - 1e-12 for _ in range(RESAMPLES))
+    random = np.random.default_rng(0)
+    as_large = sum(abs(random.choice((-1, 1), len(gaps)) @ gaps) >= abs(gaps.sum()) - 1e-12 for _ in range(RESAMPLES))
     return float((as_large + 1) / (RESAMPLES + 1))

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import difflib
 import re
 from typing import NamedTuple
 
-from ocr_eval_mcp.errors import OcrError
+from ocr_eval_mcp.errors import OcrError, did_you_mean
 
 
 class Language(NamedTuple):
@@ -104,7 +103,6 @@ def _code(given: str) -> str:
         if name in LANGUAGES or name in _ALIASES:
             return _ALIASES.get(name, name)
     names = {language.finereader.lower(): code for code, language in LANGUAGES.items()}
-    close = difflib.get_close_matches(tag, names, 1, 0.7) if tag else []
-    guess = f"Did you mean '{names[close[0]]}'? " if close else ""
+    guess = did_you_mean(tag, names, 0.7)
     hint = f"{guess}Use 'auto', or codes joined by '+' from: {', '.join(LANGUAGES)}."
     raise OcrError("invalid_argument", f"Unknown language '{given}'.", hint)

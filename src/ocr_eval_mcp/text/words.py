@@ -13,7 +13,7 @@ from ocr_eval_mcp.text.languages import split_words
 
 TYPOGRAPHY = str.maketrans("‘’‚‛′`´“”„‟″‐‑‒–—―−¬\xad", "'''''''\"\"\"\"\"---------")
 LINE_END_HYPHEN = re.compile(r"(?<=\w)[-⸗][^\S\n]*\n\s*(?=\w)")
-_WORD = re.compile(r"[^\W_]+")
+ALPHANUMERIC_RUN = re.compile(r"[^\W_]+")
 
 
 def plain(text: str) -> str:
@@ -23,11 +23,16 @@ def plain(text: str) -> str:
 
 def bag(text: str) -> Counter[str]:
     """The text's words and numbers, without order, punctuation or line-end hyphens."""
-    return Counter(split_words(" ".join(_WORD.findall(LINE_END_HYPHEN.sub("", plain(text))))))
+    return Counter(split_words(" ".join(ALPHANUMERIC_RUN.findall(LINE_END_HYPHEN.sub("", plain(text))))))
 
 
 def bag_distance(a: Counter[str], b: Counter[str]) -> int:
     return (a - b).total() + (b - a).total()
+
+
+def bag_error(distance: int, word_count: int) -> float:
+    """The bag-of-words error, from 0 to 1. `word_count` is that of both texts together."""
+    return distance / max(1, word_count)
 
 
 def has_digit(text: str) -> bool:

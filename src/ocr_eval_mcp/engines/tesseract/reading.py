@@ -69,7 +69,7 @@ class Session:
     def read_each(
         self, pixels: Pixels, regions: Sequence[LineRegion], languages: Sequence[str], squeeze: float = 1.0
     ) -> list[Line]:
-        """One line for each strip. Tesseract's own line finder rejects some, which are then read without it."""
+        """One line for each region. Tesseract's own line finder rejects some, which are then read without it."""
         lines = dict(zip(regions, self._read_once(pixels, regions, languages, squeeze), strict=True))
         lost = [region for region in regions if region.aspect > LOST_LINE and not lines[region].words]
         lines.update(zip(lost, self._read_once(pixels, lost, languages, squeeze, RAW_LINE), strict=True))
@@ -108,9 +108,9 @@ class Session:
         """Tesseract's guess at the script of these lines, or "" if it has none."""
         crops = [line_picture(pixels, region)[:, :2000] for region in regions]
         width = max(crop.shape[1] for crop in crops)
-        sheet = np.vstack([np.pad(crop, ((0, 0), (0, width - crop.shape[1])), constant_values=255) for crop in crops])
+        stacked = np.vstack([np.pad(crop, ((0, 0), (0, width - crop.shape[1])), constant_values=255) for crop in crops])
         try:
-            report = self._run([sheet], ["--psm", "0", "-l", "osd", "-c", "min_characters_to_try=10"])
+            report = self._run([stacked], ["--psm", "0", "-l", "osd", "-c", "min_characters_to_try=10"])
         except OcrError:
             return ""
         script = re.search(r"Script: (\w+)", report)

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import difflib
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 from pydantic.json_schema import GenerateJsonSchema
 
-from ocr_eval_mcp.errors import OcrError, describe_faults
+from ocr_eval_mcp.errors import OcrError, describe_faults, did_you_mean
 
 Model = TypeVar("Model", bound=BaseModel)
 Json = dict[str, Any]
@@ -54,10 +53,9 @@ def parse_arguments(model: type[Model], arguments: Json) -> Model:
     valid = list(model.model_fields)
     for name in arguments:
         if name not in valid:
-            close = difflib.get_close_matches(name.lower(), valid, 1, 0)
-            guess = f" Did you mean '{close[0]}'?" if close else ""
-            hint = f"{guess} The arguments are: {', '.join(valid) or 'none'}.".strip()
-            raise OcrError("invalid_argument", f"Unknown argument '{name}'.{guess}", hint)
+            guess = did_you_mean(name.lower(), valid, 0)
+            hint = f"{guess}The arguments are: {', '.join(valid) or 'none'}."
+            raise OcrError("invalid_argument", f"Unknown argument '{name}'. {guess}".strip(), hint)
     try:
         # Some clients send null for an argument that they leave out.
         return model.model_validate({name: value for name, value in arguments.items() if value is not None})

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import os
 import tomllib
 from pathlib import Path
@@ -12,7 +11,7 @@ from pydantic import Field, ValidationError
 
 from ocr_eval_mcp.documents.pages import entries_from
 from ocr_eval_mcp.editing.marks import Operation
-from ocr_eval_mcp.errors import OcrError, Problem, describe_faults, problem_of
+from ocr_eval_mcp.errors import OcrError, Problem, describe_faults, did_you_mean, problem_of
 from ocr_eval_mcp.fs.files import decode_text, toml_files
 from ocr_eval_mcp.fs.folders import Entry
 from ocr_eval_mcp.runtime.call import Call
@@ -72,12 +71,8 @@ def load_routine(folder: Path, name: str) -> Routine:
     paths = toml_files(folder)
     if path := paths.get(name.lower().removesuffix(".toml")):
         return read_routine(path)
-    close = difflib.get_close_matches(name.lower(), paths, 1)
-    hint = (
-        f"Did you mean '{close[0]}'?"
-        if close
-        else "list_routines shows those in OCR_MCP_ROUTINES_DIR; or give steps inline."
-    )
+    guess = did_you_mean(name.lower(), list(paths))
+    hint = f"{guess}list_routines shows those in OCR_MCP_ROUTINES_DIR; or give steps inline."
     raise OcrError("invalid_argument", f"There is no routine named '{name}'.", hint)
 
 
