@@ -9,13 +9,13 @@ import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from ocr_eval_mcp.documents.naming import is_text
 from ocr_eval_mcp.errors import Problem
 from ocr_eval_mcp.fs.folders import is_scan
 from ocr_eval_mcp.fs.guard import Guard
 from ocr_eval_mcp.fs.outputs import Writer
 from ocr_eval_mcp.runtime.call import Call
 from ocr_eval_mcp.tools.common.results import Failure, PageWarning
-from ocr_eval_mcp.tools.evaluate.pairing import TEXT_SUFFIXES
 
 # The comment that tells a picture which a command wrote from a scan.
 PICTURE_MARK = "Drawn by ocr-eval-mcp"
@@ -89,7 +89,7 @@ def _is_earlier_output(guard: Guard, path: Path) -> bool:
     """Whether a command wrote this file, or it is a table, or an empty file that is no blank page's transcript."""
     with path.open("rb") as file:
         start = file.read(4096)
-    if not start and path.suffix.lower() not in TEXT_SUFFIXES:
+    if not start and not is_text(path):
         return True
     if _OWN_TABLE.match(start) or _OWN_REPORT.match(start):
         return True

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from heapq import nlargest
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -13,12 +14,16 @@ import regex
 from rapidfuzz.distance import Levenshtein
 
 from ocr_eval_mcp.scoring.normalise import Mode, normalise
+from ocr_eval_mcp.scoring.numbers import numbers_in
 from ocr_eval_mcp.text.words import bag_distance
 
 # Past this length the aligner is told to expect few errors, which makes it nearly linear.
 LONG = 20_000
 KEPT_ERRORS, KEPT_CONFUSIONS = 50, 100
 CONTEXT_WORDS, LONGEST_QUOTE, LONGEST_CONFUSION = 4, 120, 3
+KEPT_PASSAGES, LONGEST_PASSAGE = 5, 300
+# In words: the least by which one text is longer in a passage, and the most that match by chance inside one.
+SHORTEST_PASSAGE, CHANCE_MATCH = 3, 2
 _MAY_CLUSTER = regex.compile(r"\P{Grapheme_Cluster_Break=Other}(?<![\n\t])")
 _CLUSTER = regex.compile(r"\X")
 
@@ -57,6 +62,11 @@ class Span(NamedTuple):
     read_start: int
     read_end: int
 
+    @property
+    def surplus(self) -> int:
+        """How much longer the reading is here."""
+        return (self.read_end - self.read_start) - (self.end - self.start)
+
 
 @dataclass(frozen=True)
 class Mistake:
@@ -79,6 +89,12 @@ class Score:
     confusions: list[tuple[str, str, int]] = field(default_factory=list)
     mistakes: list[Mistake] = field(default_factory=list)
     mistake_count: int = 0
+    # How many numbers the truth has, and how many of those the reading lacks.
+    numbers: int = 0
+    lost_numbers: int = 0
+    # The longest passages that only one text has, each with its length in words.
+    inserted: list[tuple[str, int]] = field(default_factory=list)
+    missing: list[tuple[str, int]] = field(default_factory=list)
 
 
 def graphemes(text: str) -> Sequence[str]:
@@ -122,6 +138,7 @@ def score(truth: str, pages: Sequence[str], mode: Mode) -> Score:
         if max(span.end - span.start, span.read_end - span.read_start) <= LONGEST_CONFUSION
     )
     ends = list(accumulate(len(graphemes(normalise(page, mode))) + 1 for page in pages[:-1]))
+    numbers, passages = numbers_in(truth), _passages(word_spans)
     return Score(
         chars,
         words,
@@ -130,7 +147,31 @@ def score(truth: str, pages: Sequence[str], mode: Mode) -> Score:
         [(wanted, read, count) for (wanted, read), count in confusions.most_common(KEPT_CONFUSIONS)],
         _mistakes(word_spans[:KEPT_ERRORS], truth_words, read_words),
         len(word_spans),
+        numbers=numbers.total(),
+        lost_numbers=(numbers - numbers_in(reading)).total(),
+        inserted=_longest(read_words[span.read_start : span.read_end] for span in passages if span.surplus > 0),
+        missing=_longest(truth_words[span.start : span.end] for span in passages if span.surplus < 0),
     )
+
+
+def _passages(spans: list[Span]) -> list[Span]:
+    """Where one text has a run of words that the other lacks. The aligner breaks one at any word that fits."""
+    joined: list[Span] = []
+    for span in spans:
+        if joined and span.start - joined[-1].end <= CHANCE_MATCH and span.surplus * joined[-1].surplus > 0:
+            joined[-1] = joined[-1]._replace(end=span.end, read_end=span.read_end)
+        else:
+            joined.append(span)
+    return [span for span in joined if abs(span.surplus) >= SHORTEST_PASSAGE]
+
+
+def _longest(passages: Iterable[list[str]]) -> list[tuple[str, int]]:
+    return [(_quote(words, LONGEST_PASSAGE), len(words)) for words in nlargest(KEPT_PASSAGES, passages, key=len)]
+
+
+def _quote(words: list[str], length: int = LONGEST_QUOTE) -> str:
+    text = " ".join(words[:length])
+    return text if len(text) <= length else text[:length] + "…"
 
 
 def _by_page(spans: list[Span], edges: list[int]) -> list[tuple[int, int]]:
@@ -138,22 +179,18 @@ def _by_page(spans: list[Span], edges: list[int]) -> list[tuple[int, int]]:
     for span in spans:
         page = pages[min(len(pages), bisect_right(edges, span.read_start)) - 1]
         page[0] += max(span.end - span.start, span.read_end - span.read_start)
-        page[1] += (span.end - span.start) - (span.read_end - span.read_start)
+        page[1] -= span.surplus
     return [(errors, size) for errors, size in pages]
 
 
 def _mistakes(spans: list[Span], truth: list[str], reading: list[str]) -> list[Mistake]:
-    def quote(words: list[str]) -> str:
-        text = " ".join(words[:LONGEST_QUOTE])
-        return text if len(text) <= LONGEST_QUOTE else text[:LONGEST_QUOTE] + "…"
-
     offsets = [0, *accumulate(map(len, reading[: spans[-1].read_end]))] if spans else []
     return [
         Mistake(
-            quote(truth[span.start : span.end]),
-            quote(reading[span.read_start : span.read_end]),
-            quote(truth[max(0, span.start - CONTEXT_WORDS) : span.start]),
-            quote(truth[span.end : span.end + CONTEXT_WORDS]),
+            _quote(truth[span.start : span.end]),
+            _quote(reading[span.read_start : span.read_end]),
+            _quote(truth[max(0, span.start - CONTEXT_WORDS) : span.start]),
+            _quote(truth[span.end : span.end + CONTEXT_WORDS]),
             offsets[span.read_start],
             offsets[span.read_end],
         )

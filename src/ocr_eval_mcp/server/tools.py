@@ -91,8 +91,8 @@ def _core() -> Iterator[Tool]:
         evaluate.evaluate_accuracy,
         "Score against a transcript",
         "Scores OCR against ground truth: CER, WER, confusions and errors in context, for a text, "
-        "a scan or folders paired "
-        "by name. engine=all gives a leaderboard. With no transcript, use compare_engines instead." + PATHS,
+        "a scan or folders paired by name. engine=all, or other systems' readings, give a leaderboard. "
+        "With no transcript, use compare_engines instead." + PATHS,
     )
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -16,8 +17,8 @@ from ocr_eval_mcp.runtime.host import key_of
 from ocr_eval_mcp.scoring.metrics import Mistake, Score, score
 from ocr_eval_mcp.scoring.normalise import Mode, normalise
 from ocr_eval_mcp.text.languages import is_unspaced
-from ocr_eval_mcp.tools.common.results import Bbox
-from ocr_eval_mcp.tools.evaluate.summary import ErrorEntry, FileScore, bag_rate
+from ocr_eval_mcp.tools.common.results import Bbox, Failure
+from ocr_eval_mcp.tools.evaluate.summary import ErrorEntry, FileScore, bag_rate, number_rate
 
 # The length up to which scoring takes milliseconds, and is not worth a worker.
 QUICK = 20_000
@@ -64,9 +65,26 @@ class ReadPage:
         return [cls(number=number, text=reading.pages[number], warnings=reading.warnings) for number in numbers]
 
 
-def cut_to_pages(truth: Transcript, numbers: Sequence[int], page_count: int, selected: str) -> str:
+@dataclass(frozen=True)
+class Reading:
+    """One engine's or system's text of one file."""
+
+    path: str
+    pages: Sequence[ReadPage]
+    page_count: int = 1
+    # Only where it was given as text.
+    transcript: Transcript | None = None
+    encoding: str | None = None
+
+    def failures(self, engine: str) -> list[Failure]:
+        failed = ((page.number, page.error) for page in self.pages if page.error)
+        return [Failure(path=self.path, page=number or None, engine=engine, error=error) for number, error in failed]
+
+
+def cut_to_pages(truth: Transcript, reading: Reading | None, selected: str) -> str:
     """Only the selected pages, if the transcript has page breaks and covers those that were read."""
-    if list(numbers) == [0] and len(truth.pages) > 1:
+    numbers, page_count = ([page.number for page in reading.pages], reading.page_count) if reading else ([0], 1)
+    if numbers == [0] and len(truth.pages) > 1:
         # A reading without page breaks is taken to be of the selected pages.
         numbers, page_count = page_numbers(selected, max(truth.pages), clip=True), 0
     is_whole = len(numbers) == page_count or len(numbers) == len(truth.pages)
@@ -78,8 +96,9 @@ def cut_to_pages(truth: Transcript, numbers: Sequence[int], page_count: int, sel
 
 
 async def score_file(
-    call: Call, path: str, truth: Truth, text: str, pages: Sequence[ReadPage], mode: Mode
+    call: Call, truth: Truth, text: str, reading: Reading, mode: Mode
 ) -> tuple[Score, list[ErrorEntry], FileScore]:
+    path, pages = reading.path, reading.pages
     texts = [page.text for page in pages]
     size = sum(map(len, texts))
     if max(len(text), size) <= QUICK:
@@ -87,6 +106,7 @@ async def score_file(
     else:
         result = await call.work(key_of("score", text, texts, mode), jobs.score(text, texts, mode))
     problem = next((page.error for page in pages if page.error), None)
+    sides = {"reading": reading.transcript, "truth": truth.transcript}
     entry = FileScore(
         path=path,
         ground_truth_path=truth.path,
@@ -94,8 +114,12 @@ async def score_file(
         cer=result.chars.rate,
         wer=result.words.rate,
         bag_of_words_error=bag_rate(result.bag_errors, result.words),
+        number_error=number_rate(result.lost_numbers, result.numbers),
         reference_chars=result.chars.truth_length,
         reference_words=result.words.truth_length,
+        page_errors=[errors for errors, _ in result.by_page],
+        truth_digest=hashlib.blake2b(normalise(text, mode).encode(errors="replace"), digest_size=4).hexdigest(),
+        markup_removed_from=[side for side, each in sides.items() if each and each.markup_removed] or None,
         encoding=truth.encoding,
         warnings=[*truth.transcript.warnings, *_warnings(result, text, pages)] or None,
         error=problem,
@@ -106,6 +130,9 @@ async def score_file(
 def _warnings(result: Score, truth: str, pages: Sequence[ReadPage]) -> list[str]:
     warnings = list(dict.fromkeys(warning for page in pages for warning in page.warnings))[:3]
     ours, theirs = result.chars.truth_length, result.chars.reading_length
+    if pages and all(page.error for page in pages):
+        # The failure says why the reading is short.
+        return warnings
     if max(ours, theirs) > LENGTH_RATIO * min(ours, theirs) + 20:
         warnings.append(
             f"The lengths differ widely: the ground truth has {ours} characters and the reading {theirs}. Check that "

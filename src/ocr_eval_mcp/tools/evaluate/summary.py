@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from ocr_eval_mcp.errors import Problem
-from ocr_eval_mcp.scoring.metrics import KEPT_CONFUSIONS, KEPT_ERRORS, Counts, Score
+from ocr_eval_mcp.scoring.metrics import KEPT_CONFUSIONS, KEPT_ERRORS, KEPT_PASSAGES, Counts, Score
 from ocr_eval_mcp.scoring.significance import FEWEST_PAGES, interval, p_value
 from ocr_eval_mcp.tools.common.results import Bbox, Failure, PathText, Progress, Rate, Result, Seconds, optional
 
@@ -37,6 +37,12 @@ class ErrorEntry(Result):
     bbox: Bbox = optional()
 
 
+class Passage(Result):
+    text: str
+    words: int
+    path: PathText | None = optional()
+
+
 class FileScore(Result):
     path: PathText
     ground_truth_path: PathText
@@ -44,8 +50,14 @@ class FileScore(Result):
     cer: Rate | None = None
     wer: Rate | None = None
     bag_of_words_error: Rate | None = None
+    number_error: Rate | None = None
     reference_chars: int = 0
     reference_words: int = 0
+    # For a later run to be tested against: the character errors of each page, and what they were counted against.
+    page_errors: list[int] | None = optional()
+    truth_digest: str | None = optional()
+    # "reading", "truth" or both.
+    markup_removed_from: list[str] | None = optional()
     encoding: str | None = optional()
     warnings: list[str] | None = optional()
     error: Problem | None = optional()
@@ -59,8 +71,10 @@ class Standing(Result):
     cer_interval: list[Rate] | None
     wer: Rate | None
     bag_of_words_error: Rate
+    number_error: Rate | None
     seconds_per_page: Seconds | None
     failed_pages: int
+    markup_removed: bool | None = optional()
 
 
 class Lead(Result):
@@ -86,10 +100,18 @@ class Evaluation(Progress):
     ocr_words: int | None = None
     char_counts: CharCounts | None = None
     bag_of_words_error: Rate | None = None
+    number_error: Rate | None = None
     normalize: str
+    markup_removed: bool | None = optional()
     ground_truth_encoding: str | None = optional()
     ocr_encoding: str | None = optional()
+    # As in `files`, where there is only one.
+    page_errors: list[int] | None = optional()
+    truth_digest: str | None = optional()
     confusions: list[Confusion] = []
+    # The longest passages that only the reading has, and that only the truth has.
+    inserted: list[Passage] = []
+    missing: list[Passage] = []
     error_count: int = 0
     errors: list[ErrorEntry] = []
     failure_count: int = 0
@@ -111,12 +133,25 @@ def bag_rate(errors: int, words: Counts) -> float:
     return errors / max(1, words.truth_length + words.reading_length)
 
 
+def number_rate(lost: int, numbers: int) -> float | None:
+    return lost / numbers if numbers else None
+
+
+def _longest(known: list[Passage], found: Iterable[tuple[str, int]], path: str) -> list[Passage]:
+    passages = [*known, *(Passage(text=text, words=words, path=path or None) for text, words in found)]
+    return sorted(passages, key=lambda passage: -passage.words)[:KEPT_PASSAGES]
+
+
 class Tally(Result):
-    """One engine's sums so far."""
+    """One engine's or system's sums so far."""
 
     chars: Counts = Counts()
     words: Counts = Counts()
     bag_errors: int = 0
+    numbers: int = 0
+    lost_numbers: int = 0
+    inserted: list[Passage] = []
+    missing: list[Passage] = []
     by_page: list[tuple[int, int]] = []
     confusions: list[tuple[str, str, int]] = []
     error_count: int = 0
@@ -125,10 +160,18 @@ class Tally(Result):
     failures: list[Failure] = []
     seconds: float = 0.0
     pages_read: int = 0
+    # Of the last file that was given as text.
+    encoding: str | None = None
 
-    def add(self, score: Score, errors: list[ErrorEntry]) -> None:
+    def add(self, score: Score, errors: list[ErrorEntry], file: FileScore) -> None:
+        self.files.append(file)
         self.chars, self.words = self.chars.plus(score.chars), self.words.plus(score.words)
         self.bag_errors += score.bag_errors
+        self.numbers += score.numbers
+        self.lost_numbers += score.lost_numbers
+        self.inserted = _longest(self.inserted, score.inserted, file.path)
+        if file.ok:
+            self.missing = _longest(self.missing, score.missing, file.path)
         self.by_page += score.by_page
         self.error_count += score.mistake_count
         self.errors = [*self.errors, *errors][:KEPT_ERRORS]
@@ -136,6 +179,9 @@ class Tally(Result):
         for truth, read, count in (*self.confusions, *score.confusions):
             counts[truth, read] += count
         self.confusions = [(*pair, count) for pair, count in counts.most_common(5 * KEPT_CONFUSIONS)]
+
+    def has_markup_removed(self, side: str) -> bool:
+        return any(side in (file.markup_removed_from or ()) for file in self.files)
 
     def evaluation(self, normalize: str) -> Evaluation:
         chars, words, order_free = self.chars, self.words, bag_rate(self.bag_errors, self.words)
@@ -161,7 +207,11 @@ class Tally(Result):
                 **chars._asdict(), reference_length=chars.truth_length, ocr_length=chars.reading_length
             ),
             bag_of_words_error=None if words.rate is None else order_free,
+            number_error=number_rate(self.lost_numbers, self.numbers),
             normalize=normalize,
+            inserted=self.inserted,
+            missing=self.missing,
+            errors=self.errors,
             confusions=[
                 Confusion(truth=truth, ocr=read, count=count)
                 for truth, read, count in self.confusions[:SHOWN_CONFUSIONS]
@@ -170,7 +220,7 @@ class Tally(Result):
             warnings=warnings,
         )
 
-    def standing(self, engine: str, version: str, settings: dict[str, str]) -> Standing:
+    def standing(self, engine: str, version: str, settings: dict[str, str], is_timed: bool) -> Standing:
         return Standing(
             engine=engine,
             version=version,
@@ -179,8 +229,10 @@ class Tally(Result):
             cer_interval=list(interval(*zip(*self.by_page, strict=True))) if self.chars.truth_length else None,
             wer=self.words.rate,
             bag_of_words_error=bag_rate(self.bag_errors, self.words),
-            seconds_per_page=self.seconds / self.pages_read if self.pages_read else None,
+            seconds_per_page=self.seconds / self.pages_read if self.pages_read and is_timed else None,
             failed_pages=len(self.failures),
+            number_error=number_rate(self.lost_numbers, self.numbers),
+            markup_removed=self.has_markup_removed("reading") or None,
         )
 
 
@@ -188,8 +240,19 @@ def _accuracy(counts: Counts) -> float | None:
     return None if counts.rate is None else round(100 * max(0.0, 1 - counts.rate), 2)
 
 
-def lead_of(names: Sequence[str], first: Tally, second: Tally) -> Lead:
-    gaps = [theirs - ours for (ours, _), (theirs, _) in zip(first.by_page, second.by_page, strict=True)]
+def lead_of(ranked: Mapping[str, Tally]) -> Lead:
+    first, second, *_ = ranked
+    return paired_test(ranked[first].files, ranked[second].files, f"The lead of {first} over {second}")
+
+
+def paired_test(first: Sequence[FileScore], second: Sequence[FileScore], subject: str) -> Lead:
+    """Of two readings of the same files: page by page, but a file as one if they break it into pages differently."""
+    gaps = []
+    for one, other in zip(first, second, strict=True):
+        ours, theirs = one.page_errors or [], other.page_errors or []
+        if len(ours) != len(theirs):
+            ours, theirs = [sum(ours)], [sum(theirs)]
+        gaps += [their - our for our, their in zip(ours, theirs, strict=True)]
     chance = p_value(gaps)
     if len(gaps) < FEWEST_PAGES:
         verdict = f"cannot be told from chance on fewer than {FEWEST_PAGES} pages"
@@ -201,5 +264,5 @@ def lead_of(names: Sequence[str], first: Tally, second: Tally) -> Lead:
         significant=chance < 0.05,
         p_value=chance,
         pages=len(gaps),
-        note=f"The lead of {names[0]} over {names[1]} {verdict}.",
+        note=f"{subject} {verdict}.",
     )

@@ -1,0 +1,13 @@
+"""The numbers of a text, which count for more than their few characters."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+
+# A dash after a letter, digit or other dash is no sign.
+_NUMBER = re.compile(r"(?P<sign>(?<![\w-])[-−–][$£€¥]?)?(?P<digits>(?:(?<![\w.])\.)?\d++(?:[.,]\d++)*+)")
+
+
+def numbers_in(text: str) -> Counter[str]:
+    return Counter(("-" if found["sign"] else "") + found["digits"] for found in _NUMBER.finditer(text))
