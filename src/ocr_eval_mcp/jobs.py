@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, TypeVar
 if TYPE_CHECKING:
     from ocr_eval_mcp.editing.marks import Edited, Mark, Remains
     from ocr_eval_mcp.editing.matching import Hit
+    from ocr_eval_mcp.engines.openai.answer import Answer
+    from ocr_eval_mcp.engines.registry import Spec
     from ocr_eval_mcp.engines.selection import Route
     from ocr_eval_mcp.fs.files import Source
     from ocr_eval_mcp.fusion.result import FusionResult, OutsideText
@@ -85,6 +87,32 @@ def read_prepared(
     from ocr_eval_mcp.pipeline.preparation import Preparation
 
     return read_pixels(context, PageInput(ref, options, layer), route, Preparation.of(prepared) if prepared else None)
+
+
+@_job
+def picture_for_model(
+    context: WorkerContext, ref: PageRef, options: Options, layer: Layer, rotation: int, longest_side: int
+) -> bytes:
+    from ocr_eval_mcp.pipeline.page_input import PageInput
+    from ocr_eval_mcp.pipeline.vision.picture import picture_for_model
+
+    return picture_for_model(PageInput(ref, options, layer), rotation, longest_side)
+
+
+@_job
+def page_of_answer(
+    context: WorkerContext,
+    ref: PageRef,
+    options: Options,
+    layer: Layer,
+    spec: Spec,
+    answer: Answer,
+    witnesses: Sequence[Page],
+) -> Page:
+    from ocr_eval_mcp.pipeline.page_input import PageInput
+    from ocr_eval_mcp.pipeline.vision.checking import page_of_answer
+
+    return page_of_answer(context, PageInput(ref, options, layer), spec, answer, witnesses)
 
 
 @_job

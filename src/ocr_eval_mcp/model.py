@@ -104,6 +104,8 @@ class Word:
     alternatives: tuple[str, ...] = ()
     # The recogniser's scores under this word, packed by `recognition.ctc`.
     lattice: str = ""
+    # A check speaks against it. For an engine that gives no confidences.
+    doubted: bool = False
 
 
 def join_words(words: Iterable[Word]) -> str:
@@ -204,6 +206,24 @@ class Dispute:
 
 
 @dataclass(frozen=True, slots=True)
+class Usage:
+    """What vision models counted for some pages, and what that costs at their profiles' prices."""
+
+    input_tokens: int
+    output_tokens: int
+    cost: float | None = None
+
+
+def total_usage(usages: Iterable[Usage | None]) -> Usage | None:
+    known = [usage for usage in usages if usage]
+    if not known:
+        return None
+    costs = [usage.cost for usage in known if usage.cost is not None]
+    tokens = sum(usage.input_tokens for usage in known), sum(usage.output_tokens for usage in known)
+    return Usage(*tokens, sum(costs) if costs else None)
+
+
+@dataclass(frozen=True, slots=True)
 class Page:
     """One engine's reading. Its boxes lie on the upright, level page; `shown` puts them where a viewer sees them."""
 
@@ -226,6 +246,14 @@ class Page:
     blocks: tuple[Block, ...] = ()
     # Of the engine. What depends on how an engine behaves goes by this, never by its name.
     family: str = ""
+    # A vision model's own. No other page has any.
+    markdown: str | None = None
+    usage: Usage | None = None
+
+    @property
+    def is_generated(self) -> bool:
+        """A model wrote it, so its words and boxes are no evidence of what is printed."""
+        return self.markdown is not None
 
     @property
     def text(self) -> str:

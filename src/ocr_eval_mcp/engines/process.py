@@ -17,6 +17,13 @@ from ocr_eval_mcp.errors import OcrError
 # Every descendant of a run inherits this variable, so that it is found even after its parent has gone.
 RUN_MARK = "OCR_EVAL_RUN"
 
+_withheld: set[str] = set()
+
+
+def withhold(variables: Iterable[str]) -> None:
+    """No program that this process runs from now on inherits them. Windows ignores the case of their names."""
+    _withheld.update(name.upper() for name in variables)
+
 
 def find_program(names: Iterable[str]) -> Path | None:
     """The first that exists, each a path or a name on PATH. The working folder is never searched."""
@@ -48,7 +55,11 @@ def run(
     With a `log`, its output goes there instead, so that a helper which it leaves running holds no pipe of ours open.
     """
     name = Path(command[0]).name
-    environment = {key: value for key, value in os.environ.items() if not key.startswith("OCR_MCP_")}
+    environment = {
+        key: value
+        for key, value in os.environ.items()
+        if not key.startswith("OCR_MCP_") and key.upper() not in _withheld
+    }
     if folder:
         environment |= dict.fromkeys(("TMPDIR", "TEMP", "TMP", RUN_MARK), str(folder))
     try:

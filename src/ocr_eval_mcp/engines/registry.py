@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import json
 import pkgutil
@@ -16,6 +17,8 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from ocr_eval_mcp.engines import process
+from ocr_eval_mcp.engines.openai.profile import VisionModel
 from ocr_eval_mcp.engines.protocol import Adapter, Engine, Probe
 from ocr_eval_mcp.errors import OcrError, describe_faults, did_you_mean
 from ocr_eval_mcp.fs.files import decode_text, toml_files
@@ -30,6 +33,7 @@ ADAPTERS = {
     "finereader": "ocr_eval_mcp.engines.finereader:FineReader",
     "rapidocr-library": "ocr_eval_mcp.engines.rapidocr:RapidOcrLibrary",
     "command": "ocr_eval_mcp.engines.command:CommandEngine",
+    "openai": "ocr_eval_mcp.engines.openai.profile:VisionModel",
 }
 BUILT_IN = ("rapidocr", "tesseract", "finereader")
 RESERVED = ("auto", "all", "consensus")
@@ -45,7 +49,8 @@ class Profile(BaseModel):
     # Engines of one family make the same mistakes, so they share one vote.
     family: str = ""
     untouched: bool = False
-    everyday: bool = True
+    # By default, all but a vision model.
+    everyday: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -59,9 +64,21 @@ class Spec:
     untouched: bool = False
     everyday: bool = True
     probe: Probe = field(default_factory=Probe)
+    # The variables that hold any profile's key.
+    key_variables: tuple[str, ...] = field(default=(), repr=False)
 
     def engine(self) -> Engine:
+        process.withhold(self.key_variables)
         return _build(self.target, self.options, self.probe.fingerprint)
+
+    @property
+    def vision(self) -> VisionModel | None:
+        """Given for an engine that the server asks over a network, and that no worker runs."""
+        if self.target != ADAPTERS["openai"]:
+            return None
+        model = self.engine()
+        assert isinstance(model, VisionModel)
+        return model
 
     @cached_property
     def fingerprint(self) -> str:
@@ -102,6 +119,19 @@ class Registry:
     def _plugins(self) -> dict[str, str]:
         return {point.name.lower(): point.value for point in entry_points(group=ENTRY_POINT_GROUP)}
 
+    @cached_property
+    def _vision_tables(self) -> dict[str, dict[str, Any]]:
+        """Also those with faults, whose keys are secret all the same."""
+        tables = {}
+        for name, path in self._profiles.items():
+            with contextlib.suppress(OSError, ValueError, OcrError):
+                tables[name] = _table(path)
+        return {name: table for name, table in tables.items() if table.get("adapter") == "openai"}
+
+    def reaches_off_machine(self) -> bool:
+        """Runs no program."""
+        return any(model.leaves_machine for name in self._vision_tables if (model := self.get(name).vision))
+
     def names(self) -> list[str]:
         return list(dict.fromkeys([*BUILT_IN, *self._profiles, *self._plugins]))
 
@@ -125,11 +155,12 @@ class Registry:
 
     def _load(self, name: str) -> Spec:
         path = self._profiles.get(name)
+        key_variables = tuple(str(table.get("api_key_env", "")) for table in self._vision_tables.values())
+        process.withhold(key_variables)
         try:
             if name in RESERVED or "," in name:
                 raise ValueError("this name cannot be used for an engine")
-            table = tomllib.loads(decode_text(path.read_bytes(), str(path))[0]) if path else {"adapter": name}
-            profile = Profile.model_validate(table)
+            profile = Profile.model_validate(_table(path) if path else {"adapter": name})
             target = ADAPTERS.get(profile.adapter) or self._plugins.get(profile.adapter)
             if target is None:
                 raise ValueError(f"adapter must be one of {', '.join([*ADAPTERS, *self._plugins])}")
@@ -142,11 +173,18 @@ class Registry:
             hint = f"Mend {path or f'the plug-in {name}'}: {cause}"
             return Spec(name, "", "", name, probe=Probe("broken", hint=hint[:600]))
         family = profile.family or _family(profile)
-        return Spec(name, target, options, family, profile.untouched, profile.everyday, probe)
+        everyday = profile.adapter != "openai" if profile.everyday is None else profile.everyday
+        return Spec(name, target, options, family, profile.untouched, everyday, probe, key_variables)
+
+
+def _table(path: Path) -> dict[str, Any]:
+    return tomllib.loads(decode_text(path.read_bytes(), str(path))[0])
 
 
 def _family(profile: Profile) -> str:
-    """The adapter or, for a command, the program: the script if an interpreter runs one."""
+    """The adapter; a vision model's name; or, for a command, the program: the script if an interpreter runs one."""
+    if profile.adapter == "openai":
+        return str((profile.model_extra or {})["model"]).lower()
     if profile.adapter != "command":
         return profile.adapter.removesuffix("-library")
     parts = [Path(part) for part in (profile.model_extra or {})["command"]]

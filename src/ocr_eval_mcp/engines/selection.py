@@ -41,11 +41,15 @@ def engine_names(given: Iterable[str]) -> list[str]:
 class Selection:
     """The engines that can read these languages. Making one probes them, which runs programs."""
 
-    def __init__(self, registry: Registry, languages: Sequence[str]) -> None:
+    def __init__(self, registry: Registry, languages: Sequence[str], with_models: bool = True) -> None:
         self.registry, self._languages = registry, languages
-        self.usable = registry.usable(languages)
-        self._local = registry.usable()
-        self._tesseracts = tuple(spec for spec in self._local if isinstance(spec.engine(), Tesseract))
+        everyday = registry.usable(languages)
+        # Those that workers run, and the vision models that their profiles let in.
+        self.local = [spec for spec in everyday if not spec.vision]
+        self.models = [spec for spec in everyday if spec.vision and with_models]
+        self.usable = [*self.local, *self.models]
+        self._installed = [spec for spec in registry.usable() if not spec.vision]
+        self._tesseracts = tuple(spec for spec in self._installed if isinstance(spec.engine(), Tesseract))
 
     @property
     def can_fuse(self) -> bool:
@@ -64,10 +68,10 @@ class Selection:
                 raise OcrError("engine_not_available", message, self.second_engine_hint())
             return self.usable
         if name == "auto":
-            if not self.usable:
+            if not self.local:
                 message = f"No engine here can read {'+'.join(self._languages)}."
                 raise OcrError("language_not_available", message, self._pack_hint())
-            return self.usable[:1]
+            return self.local[:1]
         spec = self.registry.get(name)
         spec.require_ready(self._languages)
         return [spec]
@@ -79,8 +83,12 @@ class Selection:
         route = self.route(self.specs(engine)[0])
         if engine_name(engine) != "auto":
             return route
-        wider = (spec for spec in self._local if route.engine.probe.lacks(spec.probe.languages or ()))
+        wider = (spec for spec in self._installed if route.engine.probe.lacks(spec.probe.languages or ()))
         return replace(route, fallbacks=tuple(wider))
+
+    def witness(self) -> Route:
+        """What checks a vision model: `auto`, or the first local engine if none has the languages."""
+        return self.route("auto" if self.local or not self._installed else self._installed[0])
 
     def _pack_hint(self) -> str:
         probes = [spec.probe for spec in self._tesseracts]

@@ -84,8 +84,7 @@ def doubtful_words(page: Page) -> list[Word]:
     words = [
         word
         for word in page.words
-        if word.confidence is not None
-        and word.confidence < limits[has_digit(word.text)]
+        if (word.doubted or (word.confidence is not None and word.confidence < limits[has_digit(word.text)]))
         and any(map(str.isalnum, word.text))
     ]
-    return sorted(words, key=lambda word: (not has_digit(word.text), word.confidence))
+    return sorted(words, key=lambda word: (not has_digit(word.text), word.confidence or 0))

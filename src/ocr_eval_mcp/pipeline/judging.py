@@ -31,7 +31,8 @@ def judge_page(given: PageInput, pages: Sequence[Page], texts: Sequence[OutsideT
     ]
     has_texts = any(page.lines and mean_confidence(page.words) is None for page in pages)
     unread = writing_outside(given, pages) if outside or has_texts else []
-    result = judge([*pages, *outside], [page.engine for page in outside], unread)
+    generated = [page for page in pages if page.is_generated and not seeing.is_generated]
+    result = judge([*pages, *outside], [page.engine for page in (*generated, *outside)], unread)
     lost = {name: NOT_FOUND for name, text in found.items() if text is None}
     seconds = time.perf_counter() - started + sum(page.elapsed_s for page in pages)
     return replace(result, fused=replace(result.fused, elapsed_s=seconds), checked=result.checked | lost)
@@ -46,7 +47,9 @@ def writing_outside(given: PageInput, pages: Sequence[Page]) -> list[Writing]:
 
 
 def _best_sighted(pages: Sequence[Page]) -> Page:
-    return max(pages, key=lambda page: (not page.unread_script, mean_confidence(page.words) or 0))
+    return max(
+        pages, key=lambda page: (not page.is_generated, not page.unread_script, mean_confidence(page.words) or 0)
+    )
 
 
 def _text_of_page(text: OutsideText, ref: PageRef, seeing: Page) -> str | None:

@@ -6,6 +6,7 @@ import asyncio
 import contextlib
 import math
 import time
+from collections import Counter
 from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Awaitable, Callable, Iterator
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -18,7 +19,7 @@ from ocr_eval_mcp.engines.registry import Registry
 from ocr_eval_mcp.errors import Problem, problem_of
 from ocr_eval_mcp.fs.guard import Guard
 from ocr_eval_mcp.jobs import Job
-from ocr_eval_mcp.runtime.host import Host
+from ocr_eval_mcp.runtime.host import Host, RunningJob
 from ocr_eval_mcp.runtime.pool import NoWorkers
 
 Item = TypeVar("Item")
@@ -61,6 +62,9 @@ class Call:
         self.picture_bytes = limits.PICTURE_BYTES if bounded else math.inf
         # Whether this call continues an earlier one, has one page only, or has met a password.
         self.resumed = self.single_page = self.saw_secret = False
+        # By engine: the pages that this job has sent over a network, in this call and those before it.
+        self.pages_sent: Counter[str] = Counter()
+        self._further, self._may_feed = 0, asyncio.Event()
         self._progress, self._reported = progress, -1
         self._turn = asyncio.Lock()
         self._claimed: set[str] = set()
@@ -87,9 +91,8 @@ class Call:
     async def work(self, key: str, job: Job[Result], keep: Callable[[Result], None] | None = None) -> Result:
         """Runs the job in a worker, or joins the one with this key. `keep` sees the result even if nobody waits."""
         self._require_workers()
-        running = self.host.jobs.get(key)
-        # A finished job may be a failure, which only the call that it was held for should see.
-        if running is None or (running.task.done() and not running.claims and not self.resumed):
+        running = self.joinable(key)
+        if running is None:
             # With one request of each call in the queue at a time, calls take turns.
             async with self._turn:
                 await self.host.wait_for_slot()
@@ -98,16 +101,31 @@ class Call:
                 self.host.give_slot_back()
             else:
                 running = self.host.launch(key, job, self.single_page, keep)
+        result: Result = await self.result_of(key, running)
+        return result
+
+    def joinable(self, key: str) -> RunningJob | None:
+        running = self.host.jobs.get(key)
+        # A finished job may be a failure, which only the call that it was held for should see.
+        if running and running.task.done() and not running.claims and not self.resumed:
+            return None
+        return running
+
+    async def result_of(self, key: str, running: RunningJob) -> Any:
         running.claims.add(self)
         self._claimed.add(key)
         if (keys := _item_keys.get()) is not None:
             keys.append(key)
         try:
-            result: Result = await asyncio.shield(running.task)
+            return await asyncio.shield(running.task)
         except NoWorkers as error:
             self._no_workers = error
             raise
-        return result
+
+    def look_further(self, items: int) -> None:
+        """Keeps so many more items under way, for work that waits without a worker."""
+        self._further = max(self._further, items)
+        self._may_feed.set()
 
     def _require_workers(self) -> None:
         """Tools let a page fail alone, so the call remembers a failure that every page would meet in turn."""
@@ -152,7 +170,6 @@ class Call:
             asyncio.Queue()
         )
         tasks: set[asyncio.Task[Any]] = set()
-        delivered = asyncio.Event()
 
         async def attempt(item: Item, keys: list[str]) -> Result | Problem:
             _item_keys.set(keys)
@@ -168,9 +185,9 @@ class Call:
                     task = asyncio.create_task(attempt(item, keys))
                     tasks.add(task)
                     queue.put_nowait((item, keys, task))
-                    while len(tasks) >= LOOKAHEAD * self.host.pool.size:
-                        delivered.clear()
-                        await delivered.wait()
+                    while len(tasks) >= LOOKAHEAD * self.host.pool.size + self._further:
+                        self._may_feed.clear()
+                        await self._may_feed.wait()
                 queue.put_nowait(None)
             except Exception as error:
                 queue.put_nowait(error)
@@ -185,7 +202,7 @@ class Call:
                 self._require_workers()
                 yield item, result
                 tasks.discard(task)
-                delivered.set()
+                self._may_feed.set()
                 for key in keys:
                     self._finish(key)
                 if time.monotonic() > self.deadline and not (feeder.done() and not tasks):

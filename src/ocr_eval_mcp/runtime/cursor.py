@@ -41,6 +41,7 @@ class State(BaseModel):
     # A short hash of each file's path, in the order in which the job takes them.
     queue: bytes = b""
     pages_done: int = 0
+    pages_sent: dict[str, int] = {}
     calls: int = 0
     seconds: float = 0.0
     secret: bool = False
@@ -59,11 +60,13 @@ class State(BaseModel):
         except ValidationError:
             raise expired("The state behind this cursor is gone.") from None
         call.resumed = True
+        call.pages_sent.update(state.pages_sent)
         return state
 
     def suspend(self, call: Call, request: BaseModel) -> str:
         cursor = _digest_of(request) + secrets.token_hex(8)
         self.calls += 1
+        self.pages_sent = dict(call.pages_sent)
         self.seconds += time.monotonic() - call.started
         self.secret |= call.saw_secret
         on_disk = not (self.secret and self.group == QUOTING)

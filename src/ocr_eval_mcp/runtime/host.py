@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import hashlib
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -26,7 +26,7 @@ def key_of(group: str, *parts: object) -> str:
 
 @dataclass(eq=False)
 class RunningJob:
-    task: asyncio.Task[Any]
+    task: asyncio.Future[Any]
     claims: set[object] = field(default_factory=set)
 
 
@@ -44,6 +44,8 @@ class Host:
             self.pool = ClusterPool(settings.dask_scheduler, settings.page_seconds)
         self.handles = Handles()
         self.jobs: dict[str, RunningJob] = {}
+        # By engine and width: the turns at each endpoint on a network.
+        self.lanes: dict[tuple[str, int], asyncio.Semaphore] = {}
         self._notes: dict[str, bytes] = {}
         self._slots = asyncio.Semaphore(0)
         self._slot_count = self._running = 0
@@ -78,8 +80,12 @@ class Host:
                 await asyncio.to_thread(keep, result)
             return result
 
-        running = self.jobs[key] = RunningJob(asyncio.create_task(run()))
+        running = self.start(key, run())
         running.task.add_done_callback(free)
+        return running
+
+    def start(self, key: str, work: Awaitable[Any]) -> RunningJob:
+        running = self.jobs[key] = RunningJob(asyncio.ensure_future(work))
         # A failure that nobody collects is no news.
         running.task.add_done_callback(lambda task: task.cancelled() or task.exception())
         return running
@@ -110,7 +116,9 @@ class Host:
 
     def forget(self, group: str) -> None:
         self._notes = {key: data for key, data in self._notes.items() if not key.startswith(group)}
-        self.jobs = {key: running for key, running in self.jobs.items() if running.claims or not key.startswith(group)}
+        # One that is left running would store its result afterwards.
+        for key in [key for key, running in self.jobs.items() if key.startswith(group) and not running.claims]:
+            self.jobs.pop(key).task.cancel()
         self.cache.forget(group)
 
     async def close(self) -> None:

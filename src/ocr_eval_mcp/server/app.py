@@ -18,6 +18,7 @@ from mcp.shared.exceptions import MCPError
 from pydantic import BaseModel
 
 from ocr_eval_mcp import __version__
+from ocr_eval_mcp.engines.registry import Registry
 from ocr_eval_mcp.errors import clipped, error_json, problem_of
 from ocr_eval_mcp.fs.guard import Guard, default_roots
 from ocr_eval_mcp.runtime.call import Call
@@ -33,7 +34,7 @@ log = logging.getLogger(__name__)
 
 
 @cache
-def describe(tool: Tool) -> types.Tool:
+def describe(tool: Tool, open_world: bool = False) -> types.Tool:
     return types.Tool(
         name=tool.name,
         title=tool.title,
@@ -42,7 +43,10 @@ def describe(tool: Tool) -> types.Tool:
         # Some clients drop pictures that come with structured content.
         output_schema=None if issubclass(tool.result, Illustrated) else output_schema(tool.result),
         annotations=types.ToolAnnotations(
-            read_only_hint=not tool.writes, destructive_hint=tool.writes, idempotent_hint=True, open_world_hint=False
+            read_only_hint=not tool.writes,
+            destructive_hint=tool.writes,
+            idempotent_hint=True,
+            open_world_hint=open_world,
         ),
     )
 
@@ -71,7 +75,8 @@ def build_server(settings: Settings, transport: str) -> Server[Host]:
             await host.close()
 
     async def list_tools(context: ServerRequestContext[Host], params: Any) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=list(map(describe, tools.values())))
+        open_world = Registry(settings).reaches_off_machine()
+        return types.ListToolsResult(tools=[describe(tool, open_world) for tool in tools.values()])
 
     async def call_tool(
         context: ServerRequestContext[Host], params: types.CallToolRequestParams

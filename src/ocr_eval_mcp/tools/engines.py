@@ -6,6 +6,7 @@ import asyncio
 import time
 
 from ocr_eval_mcp import __version__
+from ocr_eval_mcp.engines.registry import Spec
 from ocr_eval_mcp.runtime.call import Call
 from ocr_eval_mcp.tools.common.reply import fit
 from ocr_eval_mcp.tools.common.requests import Request
@@ -25,6 +26,10 @@ class EngineEntry(Result):
     # Whether consensus, engines=[] and engine=all use it.
     everyday: bool
     hint: str | None
+    # Of a vision model: where its pages go, whether that is off this machine, and how many one job may send.
+    sends_pages_to: str | None = optional()
+    leaves_machine: bool | None = optional()
+    max_pages: int | None = optional()
 
 
 class ServerEntry(Result):
@@ -43,6 +48,24 @@ class EngineList(Result):
     hint: str | None = optional()
 
 
+def _entry(spec: Spec) -> EngineEntry:
+    entry = EngineEntry(
+        name=spec.name,
+        available=spec.probe.available,
+        status=spec.probe.status,
+        version=spec.probe.version or None,
+        languages=list(spec.probe.languages or ()),
+        everyday=spec.everyday,
+        hint=spec.probe.hint or None,
+    )
+    if model := spec.vision:
+        entry.sends_pages_to, entry.leaves_machine = model.base_url, model.leaves_machine
+        entry.max_pages = model.page_limit
+        if model.only_when_doubtful and not spec.everyday:
+            entry.hint = entry.hint or "only_when_doubtful has no effect until the profile also says everyday = true."
+    return entry
+
+
 async def list_engines(call: Call, request: ListEngines) -> EngineList:
     host, folder, hints = call.host, call.settings.engines_dir, []
     if call.guard.roots == []:
@@ -51,18 +74,7 @@ async def list_engines(call: Call, request: ListEngines) -> EngineList:
     if folder and not folder.is_dir():
         hints.append(f"OCR_MCP_ENGINES_DIR names {folder}, which is not a folder.")
     result = EngineList(
-        engines=[
-            EngineEntry(
-                name=spec.name,
-                available=spec.probe.available,
-                status=spec.probe.status,
-                version=spec.probe.version or None,
-                languages=list(spec.probe.languages or ()),
-                everyday=spec.everyday,
-                hint=spec.probe.hint or None,
-            )
-            for spec in await asyncio.to_thread(call.registry.all)
-        ],
+        engines=[_entry(spec) for spec in await asyncio.to_thread(call.registry.all)],
         default="rapidocr",
         allowed_dirs=list(map(str, call.guard.roots or ())),
         server=ServerEntry(

@@ -1,0 +1,1 @@
+"""Vision models behind an OpenAI-compatible chat endpoint."""
