@@ -24,6 +24,8 @@ def reduced(text, name="page.md"):
         ("<div align='center'>\n# Salt\n</div>\n<page_number>7</page_number>", "Salt\n7"),
         ("[1]: Smith\n\n    **indented**", "[1]: Smith\nindented"),
         ("2*3*4 m<sup>2</sup>[^1]\n\n- 5.00", "2*3*4 m²¹\n- 5.00"),
+        ("<table border><tr><td>1</td></tr></table>\n**salt** <img alt='p < 0.05'>", "1\nsalt"),
+        ("| salt | 1 |\n| tar | 2 |", "salt 1\ntar 2"),
         ("- [x] paid\n- [ ] due", "☒ paid\n☐ due"),
         ("Here it is:\n```markdown\n# Salt\n```\n```\n# <b>code</b>\n```", "Here it is:\nSalt\n# <b>code</b>"),
     ],

@@ -102,3 +102,12 @@ def test_one_unreadable_system_does_not_fail_the_rest(server, tmp_path):
     write(tmp_path, {"good.txt": "salt", "bad.txt": "\0"})
     job = {"ground_truth_text": "salt", "readings": [tmp_path / "bad.txt", tmp_path / "good.txt"]}
     assert board(server.call("evaluate_accuracy", **job)) == [("good", 0), ("bad", 1)]
+
+
+def test_fifty_systems_fit_in_a_reply(server, tmp_path):
+    write(tmp_path / "gt", {f"{number}.txt": PROSE[number] for number in range(8)})
+    write(tmp_path, {f"system {number}/0.md": "# salt" for number in range(50)})
+    readings = [tmp_path / f"system {number}" for number in range(50)]
+    result = server.call("evaluate_accuracy", ground_truth_path=tmp_path / "gt", readings=readings)
+    assert len(result["leaderboard"]) == 50
+    assert result["failure_count"] == 350

@@ -6,9 +6,10 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 
-# Attributes need values, so that "a <b and c> d" is no tag. No match runs past the next "<".
-_ATTRIBUTE = r"""\s++(?:[\w:.-]++\s*+=\s*+(?:"[^"<]*+"|'[^'<]*+'|[^\s"'<>]++)|checked|disabled|nowrap|async|defer)"""
-TAG = re.compile(rf"<(?P<end>/?)(?P<name>[a-z][\w:-]*+)(?:{_ATTRIBUTE})*+\s*+(?P<empty>/?)>", re.I)
+# Only these attributes may lack a value, so that "a <b and c> d" is no tag.
+_FLAGS = r"async|border|checked|crossorigin|data-[\w-]++|defer|disabled|hidden|noshade|nowrap|open|readonly|selected"
+_ATTRIBUTE = rf"""\s++(?:[\w:.-]++\s*+=\s*+(?:"[^"]*+"|'[^']*+'|[^\s"'<>]++)|{_FLAGS})"""
+TAG = re.compile(rf"<(?P<end>/?)(?P<name>[a-z][\w:-]*+)(?:{_ATTRIBUTE}){{0,50}}+\s*+(?P<empty>/?)>", re.I)
 _END_TAG = re.compile(r"</([a-z][\w:-]*+)\s*+>", re.I)
 _BRACKET = re.compile(
     rf"(?P<unseen><!--(?:(?!<!--).)*?-->|<!doctype[^<>]*+>|<\?xml[^<>]*+>|<!\[[^<>]*+>)|{TAG.pattern}|<", re.I | re.S
@@ -27,7 +28,7 @@ _INLINE = {
 _PARSED = {*_CELLS, *_BLOCKS, *_UNPRINTED, "sup", "input"}
 # These are tags even where nothing closes them.
 _UNPAIRED = {
-    *("br", "hr", "img", "input", "meta", "link", "col", "wbr", "html", "body", "div", "p", "li", "ol", "ul"),
+    *("br", "hr", "img", "input", "meta", "link", "col", "wbr", "html", "head", "body", "div", "p", "li", "ol", "ul"),
     *("table", "thead", "tbody", "tfoot", "tr", "td", "th"),
 }
 _NEVER_NESTED = {"br", "hr", "input", "p", "li", "tr", "td", "th"}
@@ -73,7 +74,7 @@ def _simplified(html: str) -> str:
         if found["unseen"]:
             return ""
         if not found["name"] or not tags.is_real(found):
-            return "&lt;" + found[0][1:]
+            return found[0].replace("<", "&lt;")
         name, tag = found["name"].lower(), found[0]
         if name == "img" and name in tags.closed and "=" not in tag:
             # Some models describe a picture between <img> and </img>.

@@ -49,14 +49,16 @@ def _too_deep(state: StateBlock, start: int, end: int, silent: bool) -> bool:
 
 
 def _rows(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """A pipe table. The standard's rule drops the cells that a row has more than the header."""
-    if start + 1 >= end or "|" not in getLine(state, start) or not _DELIMITER_ROW.fullmatch(getLine(state, start + 1)):
+    """A pipe table. The standard's rule drops a row's cells beyond the header's, and needs a header."""
+    first = getLine(state, start).strip()
+    has_header = "|" in first and start + 1 < end and _DELIMITER_ROW.fullmatch(getLine(state, start + 1))
+    if not (has_header or (first.startswith("|") and first.endswith("|") and first.count("|") > 2)):
         return False
     if silent:
         return True
     state.line = start
     while state.line < end and "|" in (row := getLine(state, state.line)):
-        if state.line != start + 1 and not ("---" in row and _DELIMITER_ROW.fullmatch(row)):
+        if not (_DELIMITER_ROW.fullmatch(row) and (state.line == start + 1 or "---" in row)):
             state.push("row", "", 0).content = row
         state.line += 1
     return True
@@ -67,7 +69,17 @@ def _html_block(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     line = getLine(state, start)
     tag = TAG.match(line)
     is_html = tag["name"].lower() in _RAW and state.env["tags"].is_real(tag) if tag else line.startswith("<!--")
+    if is_html and line.lower().startswith(("<table", "<tr", "<td", "<th")) and not silent:
+        end = _end_of_table(state, start, end)
     return is_html and rules_block.html_block(state, start, end, silent)
+
+
+def _end_of_table(state: StateBlock, start: int, end: int) -> int:
+    """Markdown goes on after it, even with no blank line."""
+    for line in range(start, end):
+        if state.isEmpty(line) or getLine(state, line).rstrip().lower().endswith("</table>"):
+            return line + 1
+    return end
 
 
 def _beyond_standard(state: StateInline, silent: bool) -> bool:
