@@ -60,10 +60,10 @@ def test_auto_uses_any_local_engine_that_has_the_script(start_server, engines_di
 
 
 @needs_tesseract("ru")
-@pytest.mark.parametrize("language", ["ko", "ar"])
-def test_auto_does_not_give_a_page_to_an_engine_of_another_script(start_server, engines_dir, tmp_path, language):
+@pytest.mark.parametrize("lines", [lines_of("ko"), [*lines_of("ru"), *lines_of("de")]], ids=["Korean", "half German"])
+def test_auto_does_not_give_a_page_to_an_engine_that_would_garble_it(start_server, engines_dir, tmp_path, lines):
     write_russian_command(engines_dir)
-    scan_of(lines_of(language)).save(tmp_path / "page.png")
+    scan_of(lines).save(tmp_path / "page.png")
     page = start_server(tesseract=tmp_path / "absent").call("ocr_image", path=tmp_path / "page.png")
     assert page["engine"] == "rapidocr"
     assert "language pack" in page["warnings"][0]

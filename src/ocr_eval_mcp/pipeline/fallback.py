@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import unicodedata
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from ocr_eval_mcp.engines.registry import Spec
@@ -19,7 +20,9 @@ from ocr_eval_mcp.text.lexicon import Lexicon, rank_languages
 from ocr_eval_mcp.text.words import bag
 
 # Of a trial reading's letters, the share that must be in listed words of the script. Short words are listed by luck.
-LISTED_SHARE, SHORTEST_WORD = 0.4, 3
+LISTED_SHARE, SHORTEST_WORD = 0.1, 5
+# And how many times the first reading's listed letters they must be, since that reading is then lost.
+LEAD = 4
 
 
 def with_fallback(
@@ -46,7 +49,7 @@ def with_fallback(
             continue
         try:
             trial = read(spec, tried)
-            if language := _language_read(spec, trial, scripts):
+            if language := _language_read(spec, trial, scripts, page):
                 return trial if tried == [language] else read(spec, [language])
         except OcrError:
             # It was only a guess, and the page has its warning.
@@ -62,15 +65,20 @@ def _one_language_each(spec: Spec, scripts: Sequence[str]) -> list[str]:
     return list(first.values())
 
 
-def _language_read(spec: Spec, page: Page, scripts: Sequence[str]) -> str | None:
+def _language_read(spec: Spec, trial: Page, scripts: Sequence[str], first: Page) -> str | None:
     """An engine gives letters of its own script for any print, so only real words show that it has read the page."""
-    words = [word for word in bag(page.text).elements() if word.isalpha()]
-    for code in rank_languages(page.text):
-        if LANGUAGES[code].script in scripts and not spec.probe.lacks([code]):
-            lexicon = Lexicon([code])
-            listed = [
-                word for word in words if len(word) >= SHORTEST_WORD and not word.isascii() and lexicon.zipf(word)
-            ]
-            if sum(map(len, listed)) > LISTED_SHARE * sum(map(len, words)):
-                return code
+    letters = sum(map(str.isalpha, trial.text))
+    needed = max(LISTED_SHARE * letters, LEAD * _listed_letters(bag(first.text).elements(), first.lang.split("+")))
+    foreign = [word for word in bag(trial.text).elements() if not word.isascii()]
+    for code in rank_languages(trial.text):
+        is_candidate = LANGUAGES[code].script in scripts and not spec.probe.lacks([code])
+        if is_candidate and _listed_letters(foreign, [code]) > needed:
+            return code
     return None
+
+
+def _listed_letters(words: Iterable[str], languages: Sequence[str]) -> int:
+    lexicon = Lexicon(languages)
+    # Decomposed, a Korean syllable counts as its letters.
+    long = (word for word in words if len(unicodedata.normalize("NFD", word)) >= SHORTEST_WORD)
+    return sum(len(word) for word in long if word.isalpha() and lexicon.zipf(word))
