@@ -10,6 +10,7 @@ from ocr_eval_mcp.cli.command import Command
 from ocr_eval_mcp.cli.options import add_options, add_report_options, request_from
 from ocr_eval_mcp.cli.output import Output, complain, list_trouble, percent, say, table
 from ocr_eval_mcp.runtime.call import Call
+from ocr_eval_mcp.tools.common.spending import SPENDING_COLUMNS, spending_rows
 from ocr_eval_mcp.tools.compare.report import ComparisonReport
 from ocr_eval_mcp.tools.compare.results import Comparison, PlacedDispute
 from ocr_eval_mcp.tools.compare.tool import CompareEngines, compare_engines
@@ -55,6 +56,7 @@ def _show_comparison(result: Comparison) -> None:
         for each in ranked
     )
     table(("engine", "estimated WER", "range", "findings", "confidence", "agreement", "pages won", "seconds"), rows)
+    table(SPENDING_COLUMNS, spending_rows(result.engines))
     disputes = ((_name_of(each.path), each.page, each.chosen, _dissent(each)) for each in result.disputes[:SHOWN_ROWS])
     table(("file", "page", "chosen", "other readings"), disputes)
     list_trouble(result.failures, result.warnings)

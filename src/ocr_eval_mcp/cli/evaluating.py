@@ -12,6 +12,7 @@ from ocr_eval_mcp.cli.output import Output, complain, csv_bytes, list_trouble, n
 from ocr_eval_mcp.errors import OcrError
 from ocr_eval_mcp.fs.folders import is_scan
 from ocr_eval_mcp.runtime.call import Call
+from ocr_eval_mcp.tools.common.spending import SPENDING_COLUMNS, spending_rows
 from ocr_eval_mcp.tools.evaluate.baseline import Baseline
 from ocr_eval_mcp.tools.evaluate.inputs import GIVEN
 from ocr_eval_mcp.tools.evaluate.report import EvaluationReport
@@ -140,6 +141,7 @@ def _show_evaluation(result: Evaluation) -> None:
         for each in result.leaderboard or ()
     )
     table(("engine", "CER", "95% interval", "WER", "numbers lost", "failed", "s/page", "version"), standings)
+    table(SPENDING_COLUMNS, spending_rows(result.leaderboard or ()))
     table(
         ("worst files", "CER", "WER", "numbers lost"),
         (

@@ -5,10 +5,10 @@ from __future__ import annotations
 from ocr_eval_mcp.errors import Problem
 from ocr_eval_mcp.fusion.result import Kind
 from ocr_eval_mcp.tools.common.results import Bbox, Doubt, Failure, PathText, Progress, Rate, Result, Seconds, optional
+from ocr_eval_mcp.tools.common.spending import Spender
 
 
-class EngineScore(Result):
-    engine: str
+class EngineScore(Spender):
     ok: bool = True
     text: str = ""
     mean_confidence: Rate | None = None

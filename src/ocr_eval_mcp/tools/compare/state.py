@@ -8,7 +8,7 @@ from ocr_eval_mcp.documents.pages import PageTask
 from ocr_eval_mcp.documents.reader import Readings
 from ocr_eval_mcp.errors import Problem
 from ocr_eval_mcp.fusion.result import Estimate, FusionResult, doubtful_words
-from ocr_eval_mcp.model import Page, mean_confidence
+from ocr_eval_mcp.model import Page, Usage, mean_confidence
 from ocr_eval_mcp.runtime.cursor import QUOTING, State
 from ocr_eval_mcp.text.words import has_digit
 from ocr_eval_mcp.tools.common.results import Failure, Result
@@ -48,6 +48,7 @@ class CompareState(State):
     tallies: list[PageTally] = []
     confidences: dict[str, list[float]] = {}
     seconds_by_engine: dict[str, float] = {}
+    usages: dict[str, list[Usage]] = {}
     checks: dict[str, Checks] = {}
     findings: list[tuple[int, PlacedFinding]] = []
     dispute_count: int = 0
@@ -65,6 +66,8 @@ class CompareState(State):
         self.failures += [Failure(path=path, page=number, engine=name, error=each) for name, each in failed.items()]
         for name, page in pages.items():
             self.seconds_by_engine[name] = self.seconds_by_engine.get(name, 0) + page.elapsed_s
+            if page.usage:
+                self.usages.setdefault(name, []).append(page.usage)
             if (confidence := mean_confidence(page.words)) is not None:
                 self.confidences.setdefault(name, []).append(confidence)
             self.warnings += [f"{task.entry.path.name} page {number}, {name}: {each}" for each in page.warnings]

@@ -8,6 +8,8 @@ from statistics import mean
 
 from ocr_eval_mcp.engines.selection import Selection
 from ocr_eval_mcp.errors import OcrError
+from ocr_eval_mcp.model import total_usage
+from ocr_eval_mcp.tools.common.spending import spending
 from ocr_eval_mcp.tools.compare.pooling import pooled, pooled_fused, pooled_range, ranking
 from ocr_eval_mcp.tools.compare.recommendation import Contest, recommend
 from ocr_eval_mcp.tools.compare.results import Comparison, EngineScore, Similarity
@@ -84,6 +86,8 @@ def _score(state: CompareState, name: str, is_ranked: bool, pairwise: list[Simil
     facts = {"engine": name, "ok": is_ranked, "pages_failed": len(failures), "error": next(iter(failures), None)}
     if checks := state.checks.get(name):
         facts |= {"finding_count": checks.finding_count, "pages_unchecked": sum(checks.unchecked.values())}
+    if usages := state.usages.get(name):
+        facts |= spending(total_usage(usages), len(usages))
     if is_ranked:
         agreements = [each.similarity for each in pairwise if name in (each.a, each.b)]
         confidences = state.confidences.get(name)

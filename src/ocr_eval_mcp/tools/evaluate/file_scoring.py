@@ -11,7 +11,7 @@ from ocr_eval_mcp import jobs
 from ocr_eval_mcp.documents.pages import page_numbers
 from ocr_eval_mcp.errors import OcrError, Problem
 from ocr_eval_mcp.formats.transcript import Transcript
-from ocr_eval_mcp.model import Box, Page, enclosing
+from ocr_eval_mcp.model import Box, Page, Usage, enclosing
 from ocr_eval_mcp.runtime.call import Call
 from ocr_eval_mcp.runtime.host import key_of
 from ocr_eval_mcp.scoring.metrics import Mistake, Score, score
@@ -42,6 +42,7 @@ class ReadPage:
     words: Sequence[tuple[str, Bbox]] = ()
     warnings: Sequence[str] = ()
     seconds: float = 0.0
+    usage: Usage | None = None
     error: Problem | None = None
 
     @classmethod
@@ -50,7 +51,12 @@ class ReadPage:
             return cls(number=number, error=reading)
         words = [(word.text, reading.shown(word.box)) for word in reading.words]
         return cls(
-            number=number, text=reading.text, words=words, warnings=list(reading.warnings), seconds=reading.elapsed_s
+            number=number,
+            text=reading.text,
+            words=words,
+            warnings=list(reading.warnings),
+            seconds=reading.elapsed_s,
+            usage=reading.usage,
         )
 
     @classmethod

@@ -12,7 +12,7 @@ from ocr_eval_mcp.documents.gather import Gathered, GatherState, gather_files
 from ocr_eval_mcp.documents.pages import PageIterator, PageTask, entries_from
 from ocr_eval_mcp.documents.reader import Reader
 from ocr_eval_mcp.errors import OcrError, Problem, problem_of
-from ocr_eval_mcp.model import Page
+from ocr_eval_mcp.model import Page, total_usage
 from ocr_eval_mcp.runtime.call import Call
 from ocr_eval_mcp.tools.evaluate.file_scoring import Reading, ReadPage, cut_to_pages, score_file
 from ocr_eval_mcp.tools.evaluate.inputs import Inputs
@@ -48,7 +48,10 @@ class Run:
         return True
 
     async def score_scans(self, page_iterator: PageIterator, reader: Reader, engines: Sequence[str]) -> bool:
-        specs = {spec.name: spec for engine in engines if engine != "auto" for spec in reader.engines.specs(engine)}
+        specs = {name: reader.engines.specs(name)[0] for name in engines if name not in ("auto", "consensus")}
+        if "consensus" in engines:
+            # It asks the models itself, for the pages that need them.
+            specs |= {spec.name: spec for spec in reader.engines.local}
 
         async def read(task: PageTask) -> list[Page | Problem]:
             # All at once, so that they share the page's preparation.
@@ -94,6 +97,7 @@ class Run:
             tally.failures += reading.failures(name)
             tally.seconds += sum(page.seconds for page in reading.pages)
             tally.pages_read += sum(not page.error for page in reading.pages)
+            tally.usage = total_usage([tally.usage, *(page.usage for page in reading.pages)])
             tally.encoding = reading.encoding
             if self.observer:
                 self.observer(name, file, text, "\n".join(page.text for page in reading.pages))
@@ -102,7 +106,7 @@ class Run:
 async def _or_problem(reader: Reader, task: PageTask, engine: str, known: dict[str, Page | Problem]) -> Page | Problem:
     try:
         if engine == "consensus":
-            return await reader.consensus(task.ref, {spec.name: known[spec.name] for spec in reader.engines.usable})
+            return await reader.consensus(task.ref, {spec.name: known[spec.name] for spec in reader.engines.local})
         return known.get(engine) or await reader.read(task.ref, engine)
     except OcrError as error:
         return error.problem

@@ -6,9 +6,11 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
 from ocr_eval_mcp.errors import Problem
+from ocr_eval_mcp.model import Usage
 from ocr_eval_mcp.scoring.metrics import KEPT_CONFUSIONS, KEPT_ERRORS, KEPT_PASSAGES, Counts, Score
 from ocr_eval_mcp.scoring.significance import FEWEST_PAGES, interval, p_value
 from ocr_eval_mcp.tools.common.results import Bbox, Failure, PathText, Progress, Rate, Result, Seconds, optional
+from ocr_eval_mcp.tools.common.spending import Spender, spending
 
 SHOWN_CONFUSIONS = 15
 
@@ -63,8 +65,7 @@ class FileScore(Result):
     error: Problem | None = optional()
 
 
-class Standing(Result):
-    engine: str
+class Standing(Spender):
     version: str
     settings: dict[str, str]
     cer: Rate | None
@@ -160,6 +161,7 @@ class Tally(Result):
     failures: list[Failure] = []
     seconds: float = 0.0
     pages_read: int = 0
+    usage: Usage | None = None
     # Of the last file that was given as text.
     encoding: str | None = None
 
@@ -233,6 +235,7 @@ class Tally(Result):
             failed_pages=len(self.failures),
             number_error=number_rate(self.lost_numbers, self.numbers),
             markup_removed=self.has_markup_removed("reading") or None,
+            **spending(self.usage, self.pages_read),
         )
 
 
