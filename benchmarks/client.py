@@ -6,10 +6,13 @@ import os
 import socket
 import subprocess
 import sys
+import tempfile
 import threading
 import time
+import uuid
 from concurrent.futures import Future
 from contextlib import contextmanager
+from pathlib import Path
 
 COMMAND = (sys.executable, "-m", "ocr_eval_mcp")
 PATIENCE, MOST_REPLIES = 120, 300
@@ -18,6 +21,8 @@ PATIENCE, MOST_REPLIES = 120, 300
 def environment(**settings):
     """This process's, with only the given settings. Output is left buffered, as real clients leave it."""
     kept = {key: value for key, value in os.environ.items() if not key.startswith(("OCR_MCP_", "PYTHONUNBUFFERED"))}
+    # The user's own corrections must neither count nor be changed.
+    settings.setdefault("corrections_dir", Path(tempfile.gettempdir()) / f"corrections-{uuid.uuid4()}")
     return kept | {
         name if name.isupper() else f"OCR_MCP_{name.upper()}": str(value) for name, value in settings.items()
     }

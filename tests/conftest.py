@@ -43,10 +43,11 @@ def engines_dir(tmp_path):
 
 @pytest.fixture
 def start_server(tmp_path, engines_dir):
-    """Starts servers that share the test's folder, cache and engine profiles."""
+    """Starts servers that share the test's folder, cache, corrections and engine profiles."""
     usual = {
         "allowed_dirs": f"{tmp_path}{os.pathsep}{FIXTURES}",
         "cache_dir": tmp_path / "cache",
+        "corrections_dir": tmp_path / "corrections",
         "engines_dir": engines_dir,
         "workers": 2,
     }

@@ -106,6 +106,8 @@ class Word:
     lattice: str = ""
     # A check speaks against it. For an engine that gives no confidences.
     doubted: bool = False
+    # A reviewer confirmed or wrote it.
+    reviewed: bool = False
 
 
 def join_words(words: Iterable[Word]) -> str:
@@ -249,6 +251,7 @@ class Page:
     # A vision model's own. No other page has any.
     markdown: str | None = None
     usage: Usage | None = None
+    corrections_applied: int = 0
 
     @property
     def is_generated(self) -> bool:

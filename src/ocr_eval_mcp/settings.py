@@ -47,6 +47,7 @@ class Settings(BaseSettings):
     toolsets: Annotated[list[str], NoDecode, _split(",")] = []
     engines_dir: Folder | None = None
     routines_dir: Folder = Field(default_factory=lambda: platformdirs.user_config_path(APP) / "routines")
+    corrections_dir: Folder = Field(default_factory=lambda: platformdirs.user_data_path(APP) / "corrections")
     workers: int = Field(default_factory=usable_cores, ge=1, le=256)
     cache_dir: Folder = Field(default_factory=lambda: platformdirs.user_cache_path(APP))
     cache_mb: float = Field(default=500, ge=0, allow_inf_nan=False)

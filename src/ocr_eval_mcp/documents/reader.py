@@ -12,6 +12,8 @@ from typing import Any, TypeVar
 from pydantic import TypeAdapter, ValidationError
 
 from ocr_eval_mcp import jobs
+from ocr_eval_mcp.documents.corrections.applying import corrected
+from ocr_eval_mcp.documents.corrections.store import CorrectionStore
 from ocr_eval_mcp.documents.vision import ModelReader, Question, needs_model
 from ocr_eval_mcp.engines.registry import Spec
 from ocr_eval_mcp.engines.selection import Route, Selection, engine_name
@@ -53,6 +55,15 @@ class Reader:
         return cls(call, options, engines)
 
     async def read(self, ref: PageRef, engine: str, text_layer: TextLayer = "never") -> Page:
+        """With the stored corrections."""
+        return await self.correct(ref, await self.read_uncorrected(ref, engine, text_layer))
+
+    async def correct(self, ref: PageRef, page: Page) -> Page:
+        corrections = CorrectionStore(self.call.settings.corrections_dir).on_page(ref.digest, ref.number)
+        return await asyncio.to_thread(corrected, page, corrections) if corrections else page
+
+    async def read_uncorrected(self, ref: PageRef, engine: str, text_layer: TextLayer = "never") -> Page:
+        """The engine's own work, which is what gets scored."""
         options = replace(self.options, text_layer=text_layer if ref.is_pdf else "never")
         route = None if engine_name(engine) == "consensus" else self.engines.route(engine)
         if route and not route.engine.vision:

@@ -90,6 +90,7 @@ class PageResult(Result):
     source: Literal["ocr", "text_layer"] = "ocr"
     lang: str | None = optional()
     applied: list[str] | None = optional()
+    corrections_applied: int | None = optional()
     lines: list[LineResult] | None = optional()
     warnings: list[str] = []
     elapsed_s: Seconds = 0.0
@@ -130,6 +131,7 @@ def page_result(number: int, page: Page, detail: str, lines: Sequence[Line], tex
         source=page.source,
         lang=page.lang or None,
         applied=list(page.applied) or None,
+        corrections_applied=page.corrections_applied or None,
         lines=[line_result(page, line, detail == "words") for line in lines] if detail in ("lines", "words") else None,
         warnings=list(page.warnings),
         elapsed_s=page.elapsed_s,

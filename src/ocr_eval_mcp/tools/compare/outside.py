@@ -95,6 +95,6 @@ class OutsideTexts:
         if ref.number == ref.page_count:
             return ""
         try:
-            return (await self._reader.read(replace(ref, number=ref.number + 1), "auto", "auto")).text
+            return (await self._reader.read_uncorrected(replace(ref, number=ref.number + 1), "auto", "auto")).text
         except OcrError:
             return ""

@@ -107,6 +107,6 @@ async def _or_problem(reader: Reader, task: PageTask, engine: str, known: dict[s
     try:
         if engine == "consensus":
             return await reader.consensus(task.ref, {spec.name: known[spec.name] for spec in reader.engines.local})
-        return known.get(engine) or await reader.read(task.ref, engine)
+        return known.get(engine) or await reader.read_uncorrected(task.ref, engine)
     except OcrError as error:
         return error.problem

@@ -1,0 +1,1 @@
+"""What reviewers found printed on a page: keeping it, and putting it into any reading of that page."""
