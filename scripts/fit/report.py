@@ -8,7 +8,8 @@ from statistics import mean, median
 from scipy.stats import spearmanr
 
 from benchmarks.corpus import describe, mean_over_kinds
-from ocr_eval_mcp.fusion.result import doubtful_words, is_clear_lead
+from ocr_eval_mcp.fusion.doubts import doubtful_words
+from ocr_eval_mcp.fusion.result import is_clear_lead
 from ocr_eval_mcp.text.words import bag, has_digit
 from scripts.fit.cases import LOCAL
 

@@ -1,7 +1,7 @@
 from dataclasses import replace
 
+from ocr_eval_mcp.fusion.doubts import doubtful_words
 from ocr_eval_mcp.fusion.judge import judge
-from ocr_eval_mcp.fusion.result import doubtful_words
 from ocr_eval_mcp.model import Box, Line, Page, Word
 from ocr_eval_mcp.text.languages import split_words
 

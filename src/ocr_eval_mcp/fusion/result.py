@@ -5,17 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
-from ocr_eval_mcp.model import Box, Page, Word
-from ocr_eval_mcp.text.words import has_digit
+from ocr_eval_mcp.model import Box, Page
 
 Kind = Literal["invented", "omitted", "changed_number", "repeated"]
 # In word error: a gap that does not matter.
 CLOSE = 0.005
 # Below this, the local engines can neither accuse a text nor vouch for it.
 LEAST_LEGIBILITY = 0.75
-# A word is doubtful under the first confidence, and a number under the second.
-DOUBT_BELOW = {"consensus": (0.945, 0.95), "tesseract": (0.7, 0.85)}
-USUAL_DOUBT_BELOW = (0.9, 0.99)
 
 
 @dataclass(frozen=True)
@@ -76,15 +72,3 @@ class FusionResult:
 
 def is_clear_lead(gap: float, margin: float) -> bool:
     return gap >= max(CLOSE, margin)
-
-
-def doubtful_words(page: Page) -> list[Word]:
-    """The words likeliest to be wrong, numbers first."""
-    limits = DOUBT_BELOW.get(page.family, USUAL_DOUBT_BELOW)
-    words = [
-        word
-        for word in page.words
-        if (word.doubted or (word.confidence is not None and word.confidence < limits[has_digit(word.text)]))
-        and any(map(str.isalnum, word.text))
-    ]
-    return sorted(words, key=lambda word: (not has_digit(word.text), word.confidence or 0))

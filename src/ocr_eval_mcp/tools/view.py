@@ -12,7 +12,7 @@ from ocr_eval_mcp import jobs
 from ocr_eval_mcp.documents.pages import open_document, page_numbers
 from ocr_eval_mcp.documents.reader import Reader
 from ocr_eval_mcp.errors import OcrError
-from ocr_eval_mcp.fusion.result import doubtful_words
+from ocr_eval_mcp.fusion.doubts import doubtful_words
 from ocr_eval_mcp.job_types import PageRef
 from ocr_eval_mcp.model import Box, Line, Word
 from ocr_eval_mcp.runtime.call import Call

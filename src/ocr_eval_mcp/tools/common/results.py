@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 from ocr_eval_mcp.errors import Problem, printable
-from ocr_eval_mcp.fusion.result import doubtful_words
+from ocr_eval_mcp.fusion.doubts import doubtful_words
 from ocr_eval_mcp.model import LOW_CONFIDENCE, Line, Page, mean_confidence
 
 MOST_DOUBTFUL = 50

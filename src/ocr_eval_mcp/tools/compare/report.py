@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
 from ocr_eval_mcp import jobs
-from ocr_eval_mcp.fusion.result import Finding, FusionResult, doubtful_words
+from ocr_eval_mcp.fusion.doubts import doubtful_words
+from ocr_eval_mcp.fusion.result import Finding, FusionResult
 from ocr_eval_mcp.job_types import Options, PageRef
 from ocr_eval_mcp.model import Box, Dispute, Page
 from ocr_eval_mcp.runtime.call import Call

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from ocr_eval_mcp.documents.pages import PageTask
 from ocr_eval_mcp.documents.reader import Readings
 from ocr_eval_mcp.errors import Problem
-from ocr_eval_mcp.fusion.result import Estimate, FusionResult, doubtful_words
+from ocr_eval_mcp.fusion.doubts import doubtful_words
+from ocr_eval_mcp.fusion.result import Estimate, FusionResult
 from ocr_eval_mcp.model import Page, Usage, mean_confidence
 from ocr_eval_mcp.runtime.cursor import QUOTING, State
 from ocr_eval_mcp.text.words import has_digit
