@@ -67,8 +67,10 @@ async def _evaluate(call: Call, options: argparse.Namespace) -> tuple[Evaluation
     request, report = _request(call, options), EvaluationReport()
     baseline = None if options.baseline is None else Baseline.load(call.guard, options.baseline, request.normalize)
     sources = (request.ocr_path, request.ground_truth_path, *request.readings)
-    page, sheet = (given and Output(call, given, options.overwrite, sources) for given in (options.report, options.csv))
-    if page and sheet and page.path == sheet.path:
+    page, csv_file = (
+        given and Output(call, given, options.overwrite, sources) for given in (options.report, options.csv)
+    )
+    if page and csv_file and page.path == csv_file.path:
         raise OcrError("invalid_argument", "--report and --csv name the same file.", "Give each its own.")
     scores: dict[str, list[FileScore]] = {}
 
@@ -81,8 +83,8 @@ async def _evaluate(call: Call, options: argparse.Namespace) -> tuple[Evaluation
     unusable = [file for file in result.files or () if file.cer is None and file.error]
     if page:
         page.write(report.html(result))
-    if sheet:
-        sheet.write(csv_bytes(("engine", *CSV_COLUMNS, "error", "number_error"), _csv_rows(scores | {"": unusable})))
+    if csv_file:
+        csv_file.write(csv_bytes(("engine", *CSV_COLUMNS, "error", "number_error"), _csv_rows(scores | {"": unusable})))
     leader = result.engine or GIVEN
     faults = list(_limit_faults(result, scores[leader], options))
     if baseline:
@@ -127,7 +129,7 @@ def _csv_rows(scores: dict[str, list[FileScore]]) -> Iterator[list[object]]:
 
 
 def _show_evaluation(result: Evaluation) -> None:
-    standings = (
+    leaderboard_rows = (
         (
             each.engine,
             percent(each.cer),
@@ -140,7 +142,7 @@ def _show_evaluation(result: Evaluation) -> None:
         )
         for each in result.leaderboard or ()
     )
-    table(("engine", "CER", "95% interval", "WER", "numbers lost", "failed", "s/page", "version"), standings)
+    table(("engine", "CER", "95% interval", "WER", "numbers lost", "failed", "s/page", "version"), leaderboard_rows)
     table(SPENDING_COLUMNS, spending_rows(result.leaderboard or ()))
     table(
         ("worst files", "CER", "WER", "numbers lost"),

@@ -38,7 +38,8 @@ def note(text: str) -> None:
 
 
 def complain(problem: Problem, where: str = "") -> None:
-    note(f"{where}{': ' * bool(where)}error ({problem.code}): {problem.message}\n  {problem.hint}")
+    lead = f"{where}: " if where else ""
+    note(f"{lead}error ({problem.code}): {problem.message}\n  {problem.hint}")
 
 
 def list_trouble(failures: Iterable[Failure], warnings: Iterable[PageWarning | str] = ()) -> None:
@@ -68,20 +69,20 @@ def table(head: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
         Console(width=None if sys.stdout.isatty() else 240).print(grid)
 
 
+def _as_text(cell: str) -> str:
+    """So that a spreadsheet takes no part of the cell for a formula."""
+    if _FORMULA.match(cell):
+        cell = f"'{cell}"
+    return re.sub(r"(?<=[;\t])(?=\s*[=+\-@])", "'", cell)
+
+
 def csv_bytes(head: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
     """With a byte-order mark, without which Excel misreads UTF-8."""
     text = io.StringIO()
     # Every text is quoted, so that a spreadsheet that splits at semicolons finds no cell inside one.
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
     for row in (head, *rows):
-        writer.writerow(
-            [
-                re.sub(r"(?<=[;\t])(?=\s*[=+\-@])", "'", "'" * bool(_FORMULA.match(cell)) + cell)
-                if isinstance(cell, str)
-                else cell
-                for cell in row
-            ]
-        )
+        writer.writerow([_as_text(cell) if isinstance(cell, str) else cell for cell in row])
     return text.getvalue().encode("utf-8-sig")
 
 

@@ -15,7 +15,7 @@ import psutil
 from ocr_eval_mcp.errors import OcrError
 
 # Every descendant of a run inherits this variable, so that it is found even after its parent has gone.
-RUN_MARK = "OCR_EVAL_RUN"
+RUN_TAG = "OCR_EVAL_RUN"
 
 _withheld: set[str] = set()
 
@@ -34,11 +34,11 @@ def find_program(names: Iterable[str]) -> Path | None:
     return None
 
 
-def kill_marked(mark: str) -> None:
-    """Kills every process of the runs whose mark starts with this one."""
+def kill_tagged(tag: str) -> None:
+    """Kills every process of the runs whose tag starts with this one."""
     for process in psutil.process_iter():
         with contextlib.suppress(psutil.Error, OSError):
-            if process.environ().get(RUN_MARK, "").startswith(mark):
+            if process.environ().get(RUN_TAG, "").startswith(tag):
                 process.kill()
 
 
@@ -50,7 +50,7 @@ def run(
     variables: Mapping[str, str] | None = None,
     log: IO[bytes] | None = None,
 ) -> bytes:
-    """The program's output. With a `folder`, it runs there, keeps its temporary files there and is marked by it.
+    """The program's output. With a `folder`, it runs there, keeps its temporary files there and is tagged by it.
 
     With a `log`, its output goes there instead, so that a helper which it leaves running holds no pipe of ours open.
     """
@@ -61,7 +61,7 @@ def run(
         if not key.startswith("OCR_MCP_") and key.upper() not in _withheld
     }
     if folder:
-        environment |= dict.fromkeys(("TMPDIR", "TEMP", "TMP", RUN_MARK), str(folder))
+        environment |= dict.fromkeys(("TMPDIR", "TEMP", "TMP", RUN_TAG), str(folder))
     try:
         done = subprocess.run(
             command,
@@ -89,6 +89,6 @@ def run(
 
 def timed_out(name: str, seconds: float, folder: Path | None) -> OcrError:
     if folder:
-        kill_marked(str(folder))
+        kill_tagged(str(folder))
     hint = "Raise timeout_s in the engine's profile, or use another engine."
     return OcrError("timeout", f"{name} gave no result in {seconds:g} s.", hint, retryable=True)

@@ -88,6 +88,6 @@ def count(cast: list[Ballot], model: str, weights: Weights) -> list[Vote]:
         none_right = probability(weights[f"risk_{model}"], ballot.risk_features(shares))
         # A slot is left empty only for want of a better reading, which is no reason to expect a word there.
         none_right *= sum(share for share, each in zip(shares, ballot.candidates, strict=True) if each.words)
-        chances = {each: share * (1 - none_right) for each, share in zip(ballot.candidates, shares, strict=True)}
-        votes.append(Vote(ballot.slot, chances, none_right))
+        probabilities = {each: share * (1 - none_right) for each, share in zip(ballot.candidates, shares, strict=True)}
+        votes.append(Vote(ballot.slot, probabilities, none_right))
     return votes

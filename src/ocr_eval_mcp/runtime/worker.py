@@ -16,7 +16,7 @@ from pathlib import Path
 
 import psutil
 
-from ocr_eval_mcp.engines.process import kill_marked
+from ocr_eval_mcp.engines.process import kill_tagged
 from ocr_eval_mcp.errors import OcrError, problem_of
 from ocr_eval_mcp.job_types import WorkerContext
 from ocr_eval_mcp.jobs import Job, Result
@@ -70,7 +70,7 @@ def perform(job: Job[Result], context: WorkerContext) -> Result:
 
 def sweep(prefix: str) -> None:
     """Removes the programs and folders of the jobs whose scratch paths start with `prefix`."""
-    kill_marked(prefix)
+    kill_tagged(prefix)
     for folder in Path(prefix).parent.glob(Path(prefix).name + "*"):
         shutil.rmtree(folder, ignore_errors=True)
 

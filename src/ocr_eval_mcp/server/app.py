@@ -89,7 +89,7 @@ def build_server(settings: Settings, transport: str) -> Server[Host]:
         try:
             request = parse_arguments(tool.request, as_meant(params.arguments or {}, describe(tool).input_schema))
             with Call(context.lifespan_context, guard, progress=context.session.report_progress) as call:
-                answer = _answer(await tool.service(call, request))
+                answer = _answer(await tool.run(call, request))
             outcome = "ok"
             return answer
         except Exception as error:

@@ -1,4 +1,4 @@
-"""The tools: each a name, a description and a service."""
+"""The tools: each a name, a description and the function that runs it."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ PATHS = " Paths must lie in OCR_MCP_ALLOWED_DIRS."
 
 @dataclass(frozen=True)
 class Tool:
-    service: Callable[[Call, Any], Awaitable[BaseModel]]
+    run: Callable[[Call, Any], Awaitable[BaseModel]]
     title: str
     description: str
     # Each tool that writes can be asked to overwrite.
@@ -41,15 +41,15 @@ class Tool:
 
     @property
     def name(self) -> str:
-        return self.service.__name__
+        return self.run.__name__
 
     @property
     def request(self) -> type[BaseModel]:
-        return get_type_hints(self.service)["request"]  # type: ignore[no-any-return]
+        return get_type_hints(self.run)["request"]  # type: ignore[no-any-return]
 
     @property
     def result(self) -> type[BaseModel]:
-        return get_type_hints(self.service)["return"]  # type: ignore[no-any-return]
+        return get_type_hints(self.run)["return"]  # type: ignore[no-any-return]
 
 
 def _core() -> Iterator[Tool]:

@@ -9,6 +9,7 @@ from ocr_eval_mcp.errors import Problem
 from ocr_eval_mcp.model import Usage
 from ocr_eval_mcp.scoring.metrics import KEPT_CONFUSIONS, KEPT_ERRORS, KEPT_PASSAGES, Counts, Score
 from ocr_eval_mcp.scoring.significance import FEWEST_PAGES, interval, p_value
+from ocr_eval_mcp.text.words import bag_error
 from ocr_eval_mcp.tools.common.results import Bbox, Failure, PathText, Progress, Rate, Result, Seconds, optional
 from ocr_eval_mcp.tools.common.spending import Spender, spending
 
@@ -131,7 +132,7 @@ class Evaluation(Progress):
 
 
 def bag_rate(errors: int, words: Counts) -> float:
-    return errors / max(1, words.truth_length + words.reading_length)
+    return bag_error(errors, words.truth_length + words.reading_length)
 
 
 def number_rate(lost: int, numbers: int) -> float | None:
@@ -256,16 +257,18 @@ def paired_test(first: Sequence[FileScore], second: Sequence[FileScore], subject
         if len(ours) != len(theirs):
             ours, theirs = [sum(ours)], [sum(theirs)]
         gaps += [their - our for our, their in zip(ours, theirs, strict=True)]
-    chance = p_value(gaps)
+    probability = p_value(gaps)
     if len(gaps) < FEWEST_PAGES:
         verdict = f"cannot be told from chance on fewer than {FEWEST_PAGES} pages"
     else:
         verdict = (
-            "is real by a paired permutation test" if chance < 0.05 else "may be chance, by a paired permutation test"
+            "is real by a paired permutation test"
+            if probability < 0.05
+            else "may be chance, by a paired permutation test"
         )
     return Lead(
-        significant=chance < 0.05,
-        p_value=chance,
+        significant=probability < 0.05,
+        p_value=probability,
         pages=len(gaps),
         note=f"{subject} {verdict}.",
     )
