@@ -21,14 +21,15 @@ CHOICE = {
 RISK = {
     "witnesses": """base page_trust close_call nothing lattice lattice_sure rated rated_sure confirmed lattice_on_cjk
         plausible listed capitals parts short_line""",
-    "mixed": """base page_trust nothing lattice_sure rated_sure text_trust more_texts plausible""",
+    "mixed": """base page_trust nothing lattice_sure rated_sure text_trust more_texts
+        text text_on_legible_page plausible""",
     "texts": "base page_trust more_texts plausible listed",
 }
 RIDGE = 1.0
 # In nats, held against a text's word beyond the fit: to recommend a worse system costs more than to overlook a better.
 CAUTION = 0.6
 # The shares of errors that a range should hold, and of gaps that a margin should. A fit holds a little less elsewhere.
-COVERAGE, MARGIN_COVERAGE = 0.82, 0.85
+COVERAGE, MARGIN_COVERAGE = 0.86, 0.85
 
 
 def table(rows, names):
@@ -96,27 +97,31 @@ def fit_risk(examples, names, choice):
 
 def fit_quantile(rows, share):
     features, misses = zip(*rows, strict=True)
-    names = list(features[0])
-    model = QuantileRegressor(quantile=share, alpha=0, fit_intercept=False).fit(table(features, names), np.abs(misses))
-    return named(names, np.maximum(0, model.coef_))
+    names = sorted({name for row in features for name in row})
+    model = QuantileRegressor(quantile=share, alpha=0, fit_intercept=False).fit(table(features, names), misses)
+    return named(names, model.coef_)
 
 
 def fit_uncertainty(examples, weights):
     spreads, margins = [], []
     for each in examples:
         case, readings = each.case, each.case.readings
-        if case.setting not in ("pair", "one system"):
+        if case.setting not in ("pair", "alone", "one system", "no tesseract") or "ocrad" in case.errors:
             continue
         expected = expect(each.ensemble, count(each.ballots, each.model, weights))
         own = readings.all[-1:] if case.systems else readings.all
         for reading in own:
-            miss = expected.errors[reading] ** 0.5 - case.errors[reading.name] ** 0.5
-            spreads.append((expected.spread_features(reading, readings.legibility), miss))
+            miss = case.errors[reading.name] ** 0.5 - expected.errors[reading] ** 0.5
+            spreads.append((expected.spread_features(reading, len(each.ensemble.voters) > 1), miss))
         for a, b in combinations(readings.all, 2):
             if b in own:
                 miss = (expected.errors[a] - expected.errors[b]) - (case.errors[a.name] - case.errors[b.name])
-                margins.append((expected.margin_features(readings.distances[a, b]), miss))
-    return {"spread": fit_quantile(spreads, COVERAGE), "margin": fit_quantile(margins, MARGIN_COVERAGE)}
+                margins.append((expected.margin_features(readings.distances[a, b]), abs(miss)))
+    return {
+        "range_below": fit_quantile(spreads, (1 - COVERAGE) / 2),
+        "range_above": fit_quantile(spreads, (1 + COVERAGE) / 2),
+        "margin": fit_quantile(margins, MARGIN_COVERAGE),
+    }
 
 
 def fit_votes(examples):
@@ -126,5 +131,5 @@ def fit_votes(examples):
         own = [each for each in examples if each.model == model]
         weights[f"choice_{model}"] = choice = fit_choice(own, CHOICE[model].split())
         weights[f"risk_{model}"] = fit_risk(own, RISK[model].split(), choice)
-    weights["choice_mixed"]["text"] = round(weights["choice_mixed"]["text"] - CAUTION, 3)
+    weights["choice_mixed"]["text_on_legible_page"] = -CAUTION
     return weights | fit_uncertainty(examples, weights)

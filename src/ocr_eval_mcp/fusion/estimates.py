@@ -22,15 +22,14 @@ class Expected:
     fused_error: float
     words: float
 
-    def spread_features(self, reading: Reading, legibility: float) -> Features:
-        """What widens the range of an estimate, on a square-root scale, where its misses are about even."""
-        return {
-            "few_words": 1 / math.sqrt(1 + self.words),
-            "unsettled": math.sqrt(self.fused_error),
-            "error": math.sqrt(self.errors[reading] * (1 - self.errors[reading])),
-            "text": 0.0 if reading.is_witness else 1.0,
-            "illegible": 0.0 if reading.is_witness else 1 - legibility,
-        }
+    def spread_features(self, reading: Reading, has_company: bool) -> Features:
+        """What moves the ends of an estimate's range, on a square-root scale, where its misses are about even."""
+        unsettled = math.sqrt(self.fused_error)
+        if not reading.is_witness:
+            return {"text": 1.0, "text_unsettled": unsettled}
+        # A witness that often wins the votes has its errors where they are hardest to see.
+        role = "leading" if not has_company or reading.has_lattice else "following"
+        return {role: 1.0, f"{role}_unsettled": unsettled}
 
     def margin_features(self, distance: float) -> Features:
         """What makes the gap between the estimates of two readings, which are this far apart, uncertain."""
@@ -65,6 +64,6 @@ def _expected_loss(vote: Vote, text: str, size: float) -> float:
     return sum(losses) + vote.none_right * (words.total() + size)
 
 
-def error_range(error: float, spread: float) -> tuple[float, float]:
+def error_range(error: float, below: float, above: float) -> tuple[float, float]:
     root = math.sqrt(error)
-    return max(0.0, root - spread) ** 2, min(1.0, root + spread) ** 2
+    return min(error, max(0.0, root + below) ** 2), min(1.0, max(root, root + above) ** 2)

@@ -71,6 +71,7 @@ class Evidence:
         if rivals:
             features |= self._against(slot, candidate, rivals)
         if texts := [voter for voter in candidate.voters if not voter.is_witness]:
+            features["text_on_legible_page"] = self._ensemble.readings.legibility
             features["text_agrees_nearby"] = max(self._agreement_around(at, voter) for voter in texts)
         return features
 

@@ -36,9 +36,10 @@ def judge(
     expected = expect(ensemble, votes)
     estimates = {}
     for reading, error in expected.errors.items():
-        spread = score(weights["spread"], expected.spread_features(reading, readings.legibility))
+        features = expected.spread_features(reading, len(ensemble.voters) > 1)
+        below, above = (score(weights[end], features) for end in ("range_below", "range_above"))
         estimates[reading.name] = Estimate(
-            error, *error_range(error, spread), reading.words.total() + round(expected.words)
+            error, *error_range(error, below, above), reading.words.total() + round(expected.words)
         )
     checks = {reading.name: check(ensemble, reading) for reading in readings.all if reading.name in checked}
     return FusionResult(
