@@ -1,0 +1,22 @@
+"""Which words of a reading are worth a second look. Light to import."""
+
+from __future__ import annotations
+
+from ocr_eval_mcp.model import Page, Word
+from ocr_eval_mcp.text.words import has_digit
+
+# A word is doubtful under the first confidence, and a number under the second.
+DOUBT_BELOW = {"consensus": (0.945, 0.95), "tesseract": (0.7, 0.85)}
+USUAL_DOUBT_BELOW = (0.9, 0.99)
+
+
+def doubtful_words(page: Page) -> list[Word]:
+    """The words likeliest to be wrong, numbers first."""
+    limits = DOUBT_BELOW.get(page.family, USUAL_DOUBT_BELOW)
+    words = [
+        word
+        for word in page.words
+        if (word.doubted or (word.confidence is not None and word.confidence < limits[has_digit(word.text)]))
+        and any(map(str.isalnum, word.text))
+    ]
+    return sorted(words, key=lambda word: (not has_digit(word.text), word.confidence or 0))
