@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from itertools import product
 from typing import Literal, NamedTuple
 
 LOW_CONFIDENCE = 0.6
@@ -24,6 +25,10 @@ class Box(NamedTuple):
     @property
     def height(self) -> float:
         return self.y1 - self.y0
+
+    @property
+    def area(self) -> float:
+        return self.width * self.height
 
     @property
     def mid_x(self) -> float:
@@ -47,10 +52,22 @@ class Box(NamedTuple):
 
     def iou(self, other: Box) -> float:
         shared = self.shared_area(other)
-        return shared and shared / (self.width * self.height + other.width * other.height - shared)
+        return shared and shared / (self.area + other.area - shared)
+
+    def holds(self, other: Box) -> bool:
+        return self.x0 <= other.x0 and self.y0 <= other.y0 and other.x1 <= self.x1 and other.y1 <= self.y1
 
     def holds_middle_of(self, other: Box) -> bool:
         return self.x0 <= other.mid_x <= self.x1 and self.y0 <= other.mid_y <= self.y1
+
+
+class Segment(NamedTuple):
+    """A ruling line, from (x0, y0) to (x1, y1)."""
+
+    x0: float
+    y0: float
+    x1: float
+    y1: float
 
 
 def enclosing(boxes: Iterable[Box | None]) -> Box | None:
@@ -172,7 +189,11 @@ def paragraphs_of(lines: Iterable[Line]) -> list[list[Line]]:
     return paragraphs
 
 
-BlockKind = Literal["paragraph", "heading", "list_item", "caption", "footnote", "table", "figure", "header", "footer"]
+BlockKind = Literal[
+    "paragraph", "heading", "list_item", "caption", "footnote", "table", "figure", "watermark", "header", "footer"
+]
+# Running heads and feet, with page numbers.
+FURNITURE: tuple[BlockKind, ...] = ("header", "footer")
 
 
 @dataclass(frozen=True, slots=True)
@@ -195,6 +216,45 @@ class Block:
     # Of a heading or a list item, from 1.
     level: int = 0
     cells: tuple[Cell, ...] = ()
+
+
+class TextCell(NamedTuple):
+    text: str
+    row_span: int = 1
+    column_span: int = 1
+
+
+@dataclass(frozen=True)
+class Table:
+    """A table as text. Each row lists the cells that start in it, empty ones too, as HTML does."""
+
+    rows: list[list[TextCell]]
+
+    @property
+    def has_spans(self) -> bool:
+        return any(cell.row_span > 1 or cell.column_span > 1 for row in self.rows for cell in row)
+
+    def grid(self) -> list[list[str]]:
+        """Every slot. A cell that spans stands in the first of its own."""
+        slots: dict[tuple[int, int], str] = {}
+        for at, row in enumerate(self.rows):
+            column = 0
+            for cell in row:
+                while (at, column) in slots:
+                    column += 1
+                own = product(range(at, at + cell.row_span), range(column, column + cell.column_span))
+                slots |= dict.fromkeys(own, "") | {(at, column): cell.text}
+        width = 1 + max(column for _, column in slots)
+        return [[slots.get((at, column), "") for column in range(width)] for at in range(len(self.rows))]
+
+
+class Type(NamedTuple):
+    """A run of print with the size and weight of its type."""
+
+    text: str
+    box: Box
+    size: float
+    is_bold: bool
 
 
 @dataclass(frozen=True, slots=True)

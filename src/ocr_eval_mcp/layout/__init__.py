@@ -1,1 +1,1 @@
-"""Reading order and blocks."""
+"""Reading order, blocks and tables."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from ocr_eval_mcp.model import Box, Line, Page
+from ocr_eval_mcp.model import Box, Line, Page, Segment
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,8 @@ class Layer:
     watermarks: tuple[Line, ...] = ()
     # Why a page with text of its own has to be OCRed whole.
     refusal: str = ""
+    # For putting the lines in order, once the regions are read.
+    rules: tuple[Segment, ...] = ()
 
 
 NO_LAYER = Layer()

@@ -15,6 +15,7 @@ from ocr_eval_mcp.imaging.line_region import LineRegion
 from ocr_eval_mcp.imaging.page_image import PageImage
 from ocr_eval_mcp.job_types import WorkerContext
 from ocr_eval_mcp.layout.order import lay_out
+from ocr_eval_mcp.layout.rules import Picture, find_rules
 from ocr_eval_mcp.model import Line, Page, mean_confidence
 from ocr_eval_mcp.pipeline.language import Languages, page_languages
 from ocr_eval_mcp.pipeline.page_input import PageInput
@@ -50,7 +51,7 @@ def run_engine(context: WorkerContext, given: PageInput, route: Route, prepared:
             first, languages = languages, page_languages(asked, reader, script, True)
             lines = lines if languages.within(spec) == first.within(spec) else read_in(languages)
     warnings = languages.warnings(route) or _missed_print(prepared.found.strips, lines)
-    ordered, blocks = lay_out(lines)
+    ordered, blocks = lay_out(lines, lambda: find_rules(Picture(prepared.page_image.pixels), lines))
     page = _page(spec, prepared.page_image, ordered, languages.codes, warnings)
     unread_script = languages.beyond_rapidocr and bool(spec.probe.lacks(languages.codes[:1]))
     return replace(page, blocks=blocks, unread_script=unread_script)

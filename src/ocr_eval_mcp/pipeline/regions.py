@@ -69,7 +69,7 @@ def with_regions(layer: Layer, reading: Page) -> Page:
         causes = {"text in a font with a wrong map" if each.bad_font else "pictures" for each in layer.regions}
         step = f"OCR of {len(layer.regions)} region{'s' if len(layer.regions) > 1 else ''}: {', '.join(sorted(causes))}"
         page = replace(page, applied=(*page.applied, step), engines_used=reading.engines_used, family=reading.family)
-    return laid_out(replace(page, lines=(*page.lines, *lines)), layer.watermarks)
+    return laid_out(replace(page, lines=(*page.lines, *lines)), layer.watermarks, lambda: layer.rules)
 
 
 def _on_the_page(reading: Page, regions: Sequence[Region], zoom: float) -> Iterator[Line]:

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import groupby
 from typing import Any
 
 from ocr_eval_mcp.fs.files import Source
 from ocr_eval_mcp.job_types import Options, PageRef
 from ocr_eval_mcp.layout.order import lay_out
-from ocr_eval_mcp.model import Affine, Box, Line, Page
+from ocr_eval_mcp.layout.rules import Picture, find_rules
+from ocr_eval_mcp.model import Affine, Block, Box, Line, Page, Segment
 from ocr_eval_mcp.pdf import graphics, loading, words
 from ocr_eval_mcp.pdf.bidi import in_logical_order
 from ocr_eval_mcp.pdf.check_boxes import with_drawn_boxes, with_form_boxes
@@ -25,6 +26,8 @@ from ocr_eval_mcp.pipeline.layer import Layer, Region
 MOSTLY_BAD, SCANNED = 0.8, 0.7
 HIDDEN = "its own text is hidden"
 QUOTED_CHARS = 300
+# The longer side, in pixels, at which a page is drawn to find its rules.
+RULES_SIDE = 1000
 
 
 @lru_cache(maxsize=1)
@@ -48,7 +51,8 @@ def unchecked_layer(page: Any, dpi: float) -> Layer:
     lines, watermarks = _lines(runs)
     if not runs:
         notes.append("This page has no text of its own. text_layer=auto would OCR it.")
-    return Layer(laid_out(_page(page, dpi, drawing, tuple(lines), notes), watermarks))
+    reading = _page(page, dpi, drawing, tuple(lines), notes)
+    return Layer(laid_out(reading, watermarks, partial(_rules, page, drawing, lines)))
 
 
 def checked_layer(page: Any, dpi: float, verified: set[Key]) -> Layer:
@@ -77,15 +81,27 @@ def checked_layer(page: Any, dpi: float, verified: set[Key]) -> Layer:
     lines, watermarks = _lines(runs)
     if struck := graphics.struck_out(lines, proof):
         notes.append(f"Some of this text is struck out on the page: {_quoted(struck)}")
+    reading = _page(page, dpi, drawing, tuple(lines), notes)
     if regions:
-        return Layer(_page(page, dpi, drawing, tuple(lines), notes), regions, tuple(watermarks))
-    return Layer(laid_out(_page(page, dpi, drawing, tuple(lines), notes), watermarks))
+        return Layer(reading, regions, tuple(watermarks), rules=_rules(page, drawing, lines))
+    return Layer(laid_out(reading, watermarks, partial(_rules, page, drawing, lines)))
 
 
-def laid_out(page: Page, watermarks: Iterable[Line]) -> Page:
+def laid_out(page: Page, watermarks: Sequence[Line], rules: Callable[[], Iterable[Segment]]) -> Page:
     """The page with its lines in reading order, and the watermarks after them."""
-    lines, blocks = lay_out(page.lines)
-    return replace(page, lines=(*lines, *(replace(line, starts_paragraph=True) for line in watermarks)), blocks=blocks)
+    lines, blocks = lay_out(page.lines, rules)
+    lines += tuple(replace(line, starts_paragraph=True) for line in watermarks)
+    return replace(page, lines=lines, blocks=(*blocks, *(Block("watermark", line.box) for line in watermarks)))
+
+
+def _rules(page: Any, drawing: Drawing, lines: Sequence[Line]) -> tuple[Segment, ...]:
+    frame = drawing.frame
+    zoom = RULES_SIDE / max(frame.width, frame.height)
+    with loading.interpreting(page):
+        pixels = drawing.draw(frame, zoom, text=False)
+    if not lines or pixels.min() == 255:
+        return ()
+    return tuple(find_rules(Picture(pixels, Affine(1 / zoom, 0, frame.x0, 0, 1 / zoom, frame.y0)), lines))
 
 
 def _is_scan(drawing: Drawing, printed: Sequence[Box]) -> bool:
