@@ -138,6 +138,14 @@ def merge_layer(context: WorkerContext, layer: Layer, reading: Page) -> Page:
 
 
 @_job
+def find_structure(context: WorkerContext, ref: PageRef, options: Options, page: Page) -> Page:
+    from ocr_eval_mcp.pipeline.page_input import PageInput
+    from ocr_eval_mcp.pipeline.structure import find_structure
+
+    return find_structure(PageInput(ref, options), page)
+
+
+@_job
 def score(context: WorkerContext, truth: str, pages: Sequence[str], mode: Mode) -> Score:
     from ocr_eval_mcp.scoring.metrics import score
 

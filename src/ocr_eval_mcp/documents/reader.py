@@ -84,6 +84,14 @@ class Reader:
         key = self._key(ref, options, "merged", sources, page.text, page.warnings, page.applied)
         return replace(await self._cached(ref, key, Page, jobs.merge_layer(layer, page)), usage=page.usage)
 
+    async def structured(self, ref: PageRef, page: Page) -> Page:
+        """A reading with the blocks that Markdown is written from. One without boxes stays as it is."""
+        if page.is_generated or not any(word.box for word in page.words):
+            return page
+        key = self._key(ref, self.options, "structure", page.source, page.to_shown, page.lines)
+        found = await self._cached(ref, key, Page, jobs.find_structure(ref, self.options, page))
+        return replace(page, lines=found.lines, blocks=found.blocks, elapsed_s=page.elapsed_s + found.elapsed_s)
+
     async def readings(self, ref: PageRef, specs: Sequence[Spec], layer: Layer = NO_LAYER) -> Readings:
         """Each engine's OCR of the page, or of the layer's regions. Each has a job of its own, and fails alone."""
         readings = await self._local_readings(ref, [spec for spec in specs if not spec.vision], layer)

@@ -5,19 +5,22 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
+from typing import Annotated, Literal
 
 from pydantic import Field
 
 from ocr_eval_mcp.documents.pages import PageIterator, PageTask
 from ocr_eval_mcp.documents.reader import Reader
 from ocr_eval_mcp.errors import OcrError, Problem, printable
+from ocr_eval_mcp.formats.markdown import passages
 from ocr_eval_mcp.formats.transcript import gap_marker, page_marker
 from ocr_eval_mcp.fs.folders import Entry, list_files
 from ocr_eval_mcp.model import Page
 from ocr_eval_mcp.runtime.call import Call
 from ocr_eval_mcp.runtime.cursor import State
 from ocr_eval_mcp.search.phrases import folded, matching_lines
-from ocr_eval_mcp.tools.common.chunks import Chunks
+from ocr_eval_mcp.tools.common.chunks import Chunks, MarkdownChunks
 from ocr_eval_mcp.tools.common.command_line import command_line, operands
 from ocr_eval_mcp.tools.common.paging import page_progress
 from ocr_eval_mcp.tools.common.reply import room_beside, size_of
@@ -33,17 +36,24 @@ from ocr_eval_mcp.tools.common.results import (
 
 WEAKEST = 5
 
+TextFormat = Annotated[
+    Literal["text", "markdown"],
+    Field(description="markdown: with headings, lists and tables, and without running heads. Use it for tables."),
+]
+
 
 class OcrImage(OnePageArguments):
     path: str = Field(description="The image. A page of a PDF works too.")
     page: int = Field(1, description="Which frame of a multi-frame TIFF, or page of a PDF, from 1.")
     detail: Detail = "lines"
+    format: TextFormat = "text"
 
 
 class OcrPdf(ReadingArguments):
     path: str = Field(description="The PDF.")
     find: Find = ""
     detail: Detail = "text"
+    format: TextFormat = "text"
 
 
 class BatchOcr(ReadingArguments):
@@ -51,6 +61,7 @@ class BatchOcr(ReadingArguments):
     glob: Glob = ""
     find: Find = ""
     detail: Detail = "text"
+    format: TextFormat = "text"
 
 
 class ImageResult(PageResult):
@@ -131,6 +142,7 @@ class Stream:
         self.find = "" if isinstance(request, OcrImage) else request.find
         if self.find and not folded(self.find):
             raise OcrError("invalid_argument", "find has no letter or digit.", "Give the words to look for.")
+        self.as_markdown = request.format == "markdown" and request.detail != "summary"
         self.state = ReadState.resume(self.call, request, request.cursor)
         pages = str(request.page) if isinstance(request, OcrImage) else request.pages
         if isinstance(request, OcrImage) and request.page < 1:
@@ -144,10 +156,13 @@ class Stream:
         """Returns the cursor, if there is more."""
         request = self.request
         reader = await Reader.ready(self.call, request.options(self.call.settings), request.engine)
+
+        async def read(task: PageTask) -> Page:
+            page = await reader.read(task.ref, request.engine, request.text_layer)
+            return await reader.structured(task.ref, page) if self.as_markdown else page
+
         with self.call.until_deadline():
-            async with self.call.in_order(
-                self.page_iterator, lambda task: reader.read(task.ref, request.engine, request.text_layer)
-            ) as readings:
+            async with self.call.in_order(self.page_iterator, read) as readings:
                 async for task, reading in readings:
                     if not self._take(task, reading):
                         break
@@ -162,10 +177,7 @@ class Stream:
         if isinstance(reading, Problem):
             chunks, result = None, PageResult(page=task.number, engine=self.request.engine, ok=False, error=reading)
         else:
-            lines, match_count = matching_lines(reading.lines, self.find) if self.find else (list(reading.lines), 0)
-            chunks = Chunks(
-                task.number, reading, lines if self.request.detail != "summary" else [], self.request.detail
-            )
+            chunks, match_count = self._chunks(task.number, reading)
             result = chunks.result(start, chunks.end)
         # A page that may have been misread is not silently a page without a match.
         is_listed = not result.ok or (not self.failures_only and (not self.find or match_count or result.warnings))
@@ -186,6 +198,18 @@ class Stream:
         self.state.count(task, result)
         self.state.match_count += match_count
         return True
+
+    def _chunks(self, number: int, page: Page) -> tuple[Chunks, int]:
+        """With the number of lines that match."""
+        detail = self.request.detail
+        if not self.as_markdown:
+            lines, count = matching_lines(page.lines, self.find) if self.find else (list(page.lines), 0)
+            return Chunks(number, page, lines if detail != "summary" else [], detail), count
+        shown, count = list(passages(page)), 0
+        if self.find:
+            counts = [matching_lines(passage.lines, self.find)[1] for passage in shown]
+            shown, count = [passage.quoted() for passage in compress(shown, counts)], sum(counts)
+        return MarkdownChunks(number, page, shown, detail), count
 
     def _cost(self, task: PageTask, result: PageResult) -> int:
         if not self.call.is_bounded:

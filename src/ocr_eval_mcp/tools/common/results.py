@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from ocr_eval_mcp.errors import Problem, printable
 from ocr_eval_mcp.fusion.doubts import doubtful_words
-from ocr_eval_mcp.model import LOW_CONFIDENCE, Line, Page, mean_confidence
+from ocr_eval_mcp.model import LOW_CONFIDENCE, Block, BlockKind, Line, Page, enclosing, mean_confidence, text_of
 
 MOST_DOUBTFUL = 50
 
@@ -65,6 +65,19 @@ class LineResult(WordResult):
     words: list[WordResult] | None = optional()
 
 
+class BlockResult(Result):
+    kind: BlockKind
+    text: str
+    bbox: Bbox
+    # Of a heading or a list item.
+    level: int | None = optional()
+
+    @classmethod
+    def of(cls, page: Page, block: Block, lines: Sequence[Line]) -> BlockResult:
+        bbox = page.shown(enclosing(line.box for line in lines))
+        return cls(kind=block.kind, text=text_of(lines), bbox=bbox, level=block.level or None)
+
+
 class Doubt(Result):
     text: str
     alternatives: list[str]
@@ -92,6 +105,7 @@ class PageResult(Result):
     applied: list[str] | None = optional()
     corrections_applied: int | None = optional()
     lines: list[LineResult] | None = optional()
+    blocks: list[BlockResult] | None = optional()
     warnings: list[str] = []
     elapsed_s: Seconds = 0.0
     error: Problem | None = None

@@ -118,10 +118,23 @@ class ExportRecord:
 
     def outdated(self, stem: Path, source_digest: str) -> list[Path]:
         """The outputs whose names start with `stem`, and that were made from other contents."""
+        paths = (self._path_of(row) for row in self._rows_from(stem) if row.source_digest != source_digest)
+        return list(filter(self.is_there, paths))
+
+    def made(self, stem: Path, recipe: Recipe, ending: str) -> list[Path]:
+        """The outputs with such names that were made by this recipe, whether or not they are still there."""
+        paths = (self._path_of(row) for row in self._rows_from(stem) if row.follows(recipe))
+        return [path for path in paths if path.name.endswith(ending)]
+
+    def is_there(self, output: Path) -> bool:
+        return bool(self._guard.allowed(output)) and output.exists()
+
+    def _rows_from(self, stem: Path) -> list[_Row]:
         start = self._name(stem)
-        rows = self._rows("name > ? AND name < ? AND NOT is_pending", start, start + b"\xff")
-        paths = (self._folder / os.fsdecode(row.name) for row in rows if row.source_digest != source_digest)
-        return [path for path in paths if self._guard.allowed(path) and path.exists()]
+        return self._rows("name > ? AND name < ? AND NOT is_pending", start, start + b"\xff")
+
+    def _path_of(self, row: _Row) -> Path:
+        return self._folder / os.fsdecode(row.name)
 
     def _name(self, output: Path) -> bytes:
         return os.fsencode(output.relative_to(self._folder).as_posix())

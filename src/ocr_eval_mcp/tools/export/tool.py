@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 import hashlib
 import json
-from collections.abc import Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,8 +17,6 @@ from ocr_eval_mcp.documents.gather import Gathered, GatherState, gather_files
 from ocr_eval_mcp.documents.pages import PageIterator, PageTask, page_numbers, reopen
 from ocr_eval_mcp.documents.reader import Reader
 from ocr_eval_mcp.errors import OcrError, Problem, problem_of
-from ocr_eval_mcp.formats import layout
-from ocr_eval_mcp.formats.transcript import gap_marker, page_marker
 from ocr_eval_mcp.fs.folders import list_files
 from ocr_eval_mcp.fs.outputs import Mirror, is_original, output_folder
 from ocr_eval_mcp.job_types import PageRef
@@ -32,17 +29,24 @@ from ocr_eval_mcp.tools.common.reply import fit
 from ocr_eval_mcp.tools.common.requests import Glob, Overwrite, Paths, ReadingArguments
 from ocr_eval_mcp.tools.common.results import (
     Failure,
-    PageResult,
     PageWarning,
     PathText,
     Progress,
-    Result,
-    page_result,
 )
+from ocr_eval_mcp.tools.export.contents import WITH_BLOCKS, contents
 from ocr_eval_mcp.tools.export.record import ExportRecord, Recipe
 
-Format = Literal["txt", "json", "hocr", "alto", "pdf", "png"]
-ENDINGS = {"txt": ".ocr.txt", "json": ".ocr.json", "hocr": ".ocr.hocr", "alto": ".ocr.xml", "pdf": ".ocr.pdf"}
+Format = Literal["txt", "md", "csv", "json", "hocr", "alto", "pdf", "png"]
+# Of the tables' files, the first stands for all in deciding whether a source has to be read.
+ENDINGS = {
+    "txt": ".ocr.txt",
+    "md": ".ocr.md",
+    "csv": ".ocr.t1.csv",
+    "json": ".ocr.json",
+    "hocr": ".ocr.hocr",
+    "alto": ".ocr.xml",
+    "pdf": ".ocr.pdf",
+}
 KEPT_FAILURES, KEPT_WARNINGS = 1000, 20
 # Every other argument bears on an output's contents. The password must not be open to guessing from the record.
 NOT_SETTINGS = {"paths", "glob", "output_dir", "formats", "overwrite", "cursor", "password"}
@@ -54,7 +58,11 @@ class ExportOcr(ReadingArguments):
     output_dir: str = Field(
         description="The folder to write to. It mirrors the sources' tree, with names like a.png.ocr.txt."
     )
-    formats: list[Format] = Field(["txt"], min_length=1, description="pdf is searchable; png is a raster of each page.")
+    formats: list[Format] = Field(
+        ["txt"],
+        min_length=1,
+        description="md is Markdown; csv is a file for each table; pdf is searchable; png is a raster of each page.",
+    )
     overwrite: Overwrite = False
 
 
@@ -69,13 +77,6 @@ class Exported(Progress):
     pages_with_warnings: int
     file_warning_count: int
     warnings: list[PageWarning]
-
-
-class JsonExport(Result):
-    format: Literal[1] = 1
-    path: PathText
-    page_count: int
-    pages: list[PageResult]
 
 
 class ExportState(GatherState):
@@ -98,21 +99,6 @@ class ExportState(GatherState):
         self.file_warning_count += page is None
         warnings = [*self.warnings, PageWarning(path=str(path), page=page, warning=warning)]
         self.warnings = sorted(warnings, key=lambda each: each.page is not None)[:KEPT_WARNINGS]
-
-
-def _plain_text(file: Gathered) -> str:
-    pages = [(number, gap_marker(page) if isinstance(page, Problem) else page.text) for number, page in file.readings()]
-    return "\n".join((page_marker(number) if file.page_count > 1 else "") + text + "\n" for number, text in pages)
-
-
-def _json(file: Gathered) -> str:
-    pages = [
-        page_result(number, page, "words", page.lines, page.text)
-        if isinstance(page, Page)
-        else PageResult(page=number, engine="", ok=False, error=page)
-        for number, page in file.readings()
-    ]
-    return JsonExport(path=str(file.path), page_count=file.page_count, pages=pages).model_dump_json()
 
 
 def _digest_of(settings: dict[str, object]) -> str:
@@ -155,10 +141,14 @@ class _Export:
             plan = _Plan(Recipe(path, ref.digest, _digest_of(self._settings(ref))))
             for kind in (kind for kind in ENDINGS if kind in self.request.formats):
                 try:
-                    if self.record.is_due(output := self.mirror.of(path, ENDINGS[kind]), plan.recipe):
+                    output = self.mirror.of(path, ENDINGS[kind])
+                    tables = (
+                        self.record.made(self.mirror.of(path, ".ocr.t"), plan.recipe, ".csv") if kind == "csv" else []
+                    )
+                    if self.record.is_due(output, plan.recipe) or not all(map(self.record.is_there, tables)):
                         plan.due[kind] = output
                     else:
-                        plan.up_to_date += 1
+                        plan.up_to_date += max(1, len(tables))
                 except (OcrError, OSError) as error:
                     plan.problems.append(problem_of(error))
             self.plans[path, ref.digest] = plan
@@ -168,9 +158,11 @@ class _Export:
         ref, path = task.ref, task.entry.path
         if "png" in self.request.formats:
             await self._write_raster(path, ref)
-        if not self._plan(path, ref).due:
+        due = self._plan(path, ref).due
+        if not due:
             return []
-        return [await self.reader.read(ref, self.request.engine, self.request.text_layer)]
+        page = await self.reader.read(ref, self.request.engine, self.request.text_layer)
+        return [page] if WITH_BLOCKS.isdisjoint(due) else [page, await self.reader.structured(ref, page)]
 
     async def _write_raster(self, path: Path, ref: PageRef) -> None:
         output = self.mirror.of(path, f".ocr.p{ref.number:04}.png" if ref.page_count > 1 else ".ocr.png")
@@ -225,20 +217,23 @@ class _Export:
         readings = file.readings()
         pages = [(number, page) for number, page in readings if isinstance(page, Page)]
         gaps = [page for _, page in readings if isinstance(page, Problem)]
-        if plan.due and len(readings) < len(file.pages):
+        lacks_blocks = not WITH_BLOCKS.isdisjoint(plan.due) and any(
+            isinstance(each, list) and len(each) < 2 for _, each in file.pages
+        )
+        if plan.due and (len(readings) < len(file.pages) or lacks_blocks):
             message = f"An output of {file.path} changed while it was exported."
             raise OcrError("invalid_argument", message, "Call again.", retryable=True)
         # A file with a gap that another try could fill is not written.
         is_ready = bool(pages) and not any(gap.retryable for gap in gaps)
-        made, warnings = await self._make(file, pages, list(plan.due) if is_ready else [])
+        made, warnings = await self._make(file, pages, plan.due if is_ready else {})
         # Nothing is awaited from here on, so the deadline cannot come between a write and its count.
         self.state.skipped += plan.up_to_date
         for problem in plan.problems:
             self.state.fail(file.path, None, problem)
         for warning in warnings:
             self.state.warn(file.path, None, warning)
-        for kind, data in made.items():
-            if self.record.write(plan.due[kind], plan.recipe, data, has_gaps=bool(gaps)):
+        for output, data in made.items():
+            if self.record.write(output, plan.recipe, data, has_gaps=bool(gaps)):
                 self.state.written += 1
             else:
                 self.state.skipped += 1
@@ -247,20 +242,33 @@ class _Export:
         return await reopen(self.call, file.path, file.digest, self.request.password)
 
     async def _make(
-        self, file: Gathered, pages: list[tuple[int, Page]], kinds: list[str]
-    ) -> tuple[dict[str, bytes], Sequence[str]]:
-        makers = {
-            "txt": lambda: _plain_text(file).encode(),
-            "json": lambda: _json(file).encode(),
-            "hocr": lambda: layout.hocr(file.path.name, pages),
-            "alto": lambda: layout.alto(file.path.name, pages),
-        }
-        made = {kind: await asyncio.to_thread(makers[kind]) for kind in kinds if kind != "pdf"}
-        warnings: Sequence[str] = ()
-        if "pdf" in kinds:
-            ref = await self._reopen(file)
-            key = key_of(ref.digest, "searchable", self.request.model_dump(exclude={"cursor"}))
-            made["pdf"], warnings = await self.call.work_once(key, jobs.searchable_pdf(ref, self.reader.options, pages))
+        self, file: Gathered, pages: list[tuple[int, Page]], due: dict[str, Path]
+    ) -> tuple[dict[Path, bytes], list[str]]:
+        made: dict[Path, bytes] = {}
+        warnings: list[str] = []
+        for kind, output in due.items():
+            if kind == "pdf":
+                ref = await self._reopen(file)
+                key = key_of(ref.digest, "searchable", self.request.model_dump(exclude={"cursor"}))
+                made[output], notes = await self.call.work_once(
+                    key, jobs.searchable_pdf(ref, self.reader.options, pages)
+                )
+                warnings += notes
+            elif kind != "csv":
+                (made[output],) = await asyncio.to_thread(contents, file, kind)
+        if "csv" in due:
+            tables = await asyncio.to_thread(contents, file, "csv")
+            *outputs, beyond = (self.mirror.of(file.path, f".ocr.t{at + 1}.csv") for at in range(len(tables) + 1))
+            # The first goes last, so that a job that is stopped is still due.
+            made |= reversed(list(zip(outputs, tables, strict=True)))
+            if self.record.is_there(beyond):
+                warnings.append(
+                    f"It has {len(tables)} table(s) now. {beyond.name} and any after it are of an earlier export."
+                )
+            elif not tables:
+                warnings.append(
+                    "No table was found in it, so no CSV file was written. The md format shows what was read."
+                )
         return made, warnings
 
 
