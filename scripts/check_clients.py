@@ -65,6 +65,8 @@ def inspect(url, era, output):
     ids = [match["id"] for match in call("find_text", **page, anchor="Total")["matches"]]
     token = call("preview_edit", **page, match_ids=ids, operation="erase")["preview_token"]
     call("commit_edit", preview_token=token, output_path=str(output / f"{era}.png"))
+    line = call("get_review", paths=["receipt.png"], select="sample", limit=1)["items"][0]
+    call("submit_review", ids=[line["id"]], texts=[line["text"]])
     assert called == set(tools_for(TOOLSETS))
     print(era, f"tools/call: {len(called)} tools answered")
 
@@ -73,7 +75,9 @@ def main():
     print(npx(MCPB, "validate", ROOT / "manifest.json").stdout.strip())
     with (
         tempfile.TemporaryDirectory() as output,
-        http_server("--no-token", "--allow", ROOT / "fixtures", output, toolsets="all", cache_mb=0) as port,
+        http_server(
+            "--no-token", "--allow", ROOT / "fixtures", output, toolsets="all", cache_mb=0, corrections_dir=output
+        ) as port,
     ):
         url = f"http://127.0.0.1:{port}/mcp"
         for era in ("legacy", "modern"):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, TypeVar
 
 if TYPE_CHECKING:
-    from ocr_eval_mcp.editing.marks import Edited, Mark, Remains
+    from ocr_eval_mcp.editing.marks import Edited, Mark, Remains, Window
     from ocr_eval_mcp.editing.matching import Hit
     from ocr_eval_mcp.engines.openai.answer import Answer
     from ocr_eval_mcp.engines.registry import Spec
@@ -229,6 +229,20 @@ def illustrate(
     from ocr_eval_mcp.editing.view import illustrate
 
     return illustrate(ref, options, regions)
+
+
+@_job
+def review_crops(context: WorkerContext, ref: PageRef, options: Options, windows: Sequence[Window]) -> list[bytes]:
+    from ocr_eval_mcp.editing.crops import crops
+
+    return crops(ref, options, windows)
+
+
+@_job
+def review_sheets(context: WorkerContext, crops: Sequence[bytes]) -> list[bytes]:
+    from ocr_eval_mcp.editing.crops import sheets
+
+    return sheets(crops)
 
 
 @_job

@@ -15,7 +15,7 @@ from ocr_eval_mcp.errors import OcrError
 from ocr_eval_mcp.text.languages import parse_languages
 
 APP = "ocr-eval-mcp"
-TOOLSETS = ("export", "edit", "routines", "optical")
+TOOLSETS = ("export", "edit", "routines", "review", "optical")
 WORKER_BYTES = 1 << 30
 
 Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]

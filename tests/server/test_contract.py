@@ -15,7 +15,7 @@ from ocr_eval_mcp.settings import TOOLSETS, Settings
 from tests.support import FIXTURES, ROOT, run_cli, truth
 
 SIX = ["list_engines", "ocr_image", "ocr_pdf", "batch_ocr", "compare_engines", "evaluate_accuracy"]
-WRITERS = {"export_ocr", "commit_edit", "run_routine"}
+WRITERS = {"export_ocr", "commit_edit", "run_routine", "submit_review"}
 
 
 @pytest.fixture(scope="module")
@@ -57,7 +57,7 @@ def test_inputs_are_flat_and_described_and_annotations_are_true(tools):
             True,
             False,
         )
-        assert ("outputSchema" in tool) == (name not in {"view_page", "preview_edit", "pack_text"})
+        assert ("outputSchema" in tool) == (name not in {"view_page", "preview_edit", "pack_text", "get_review"})
 
 
 @pytest.mark.parametrize(

@@ -28,6 +28,7 @@ COMMANDS = {
     "find": ("editing:FIND", "find words by text, pattern or label"),
     "edit": ("editing:EDIT", "erase or mark words in a copy"),
     "routine": ("editing:ROUTINE", "list routines, or run one over files"),
+    "review": ("reviewing:REVIEW", "check doubtful words, keep corrections, and measure the error rate"),
     "pack": ("packing:PACK", "draw text as dense pictures for vision models"),
     "cache": ("status:CACHE", "show or clear the page cache"),
 }

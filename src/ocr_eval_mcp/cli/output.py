@@ -20,7 +20,7 @@ from ocr_eval_mcp.tools.common.results import Failure, PageWarning
 # The comment that tells a picture which a command wrote from a scan.
 PICTURE_MARK = "Drawn by ocr-eval-mcp"
 _OWN_TABLE = re.compile(rb'\xef\xbb\xbf("\w+",)*"path"(,"\w+")+\r\n')
-_OWN_REPORT = re.compile(rb"<!DOCTYPE html>.*<title>OCR (accuracy|engines compared)</title>", re.DOTALL)
+_OWN_REPORT = re.compile(rb"<!DOCTYPE html>.*<title>OCR (accuracy|engines compared|review)</title>", re.DOTALL)
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n]")
 

@@ -7,6 +7,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from ocr_eval_mcp.model import Affine, Box
+
 Operation = Literal["erase", "highlight", "circle", "rectangle"]
 Point = tuple[float, float]
 # Clockwise from the top left of the words, however the page is turned.
@@ -47,6 +49,17 @@ def by_page(marks: Iterable[Mark]) -> dict[int, list[Mark]]:
     for mark in sorted(marks, key=lambda mark: mark.page):
         pages.setdefault(mark.page, []).append(mark)
     return pages
+
+
+@dataclass(frozen=True)
+class Window:
+    """A part of a reading's upright page that is to be shown, and the words in it that are to be framed."""
+
+    # From the upright page to shares of the width and height of the page as shown.
+    to_shares: Affine
+    shown: Box
+    words: Box
+    letter_height: float
 
 
 @dataclass(frozen=True)

@@ -20,3 +20,8 @@ def doubtful_words(page: Page) -> list[Word]:
         and any(map(str.isalnum, word.text))
     ]
     return sorted(words, key=lambda word: (not has_digit(word.text), word.confidence or 0))
+
+
+def risk_of(page: Page, word: Word) -> float:
+    """By which the doubts of many pages are put in order."""
+    return 1 - (word.confidence or 0)

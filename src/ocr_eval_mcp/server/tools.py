@@ -15,7 +15,8 @@ from ocr_eval_mcp.tools.evaluate import tool as evaluate
 
 OPT_IN = (
     "The user can turn on more tools with OCR_MCP_TOOLSETS: export (text files, searchable PDFs, page pictures), "
-    "edit (find, erase or mark words), routines (extract or edit over many files) and optical (pack text as pictures)."
+    "edit (find, erase or mark words), routines (extract or edit over many files), review (check doubtful words "
+    "by eye, keep corrections, measure the error rate) and optical (pack text as pictures)."
 )
 INSTRUCTIONS = f"""Local OCR that says how far to trust its text.
 Read one image with ocr_image, a PDF with ocr_pdf, and many files with batch_ocr.
@@ -36,7 +37,7 @@ class Tool:
     run: Callable[[Call, Any], Awaitable[BaseModel]]
     title: str
     description: str
-    # Each tool that writes can be asked to overwrite.
+    # Each tool that writes can replace what was there.
     writes: bool = False
 
     @property
@@ -162,6 +163,24 @@ def _routines() -> Iterator[Tool]:
     )
 
 
+def _review() -> Iterator[Tool]:
+    from ocr_eval_mcp.tools.review import sheet, submit
+
+    yield Tool(
+        sheet.get_review,
+        "Get words to review",
+        "Returns a sheet of numbered crops of the riskiest words in files or folders, for you to read and answer with "
+        "submit_review. select=sample gives random lines, to measure the error rate with no transcript." + PATHS,
+    )
+    yield Tool(
+        submit.submit_review,
+        "Store corrections",
+        "Stores what is really printed at get_review's items, or undoes that. Every later reading, search and export "
+        "of those files in OCR_MCP_ALLOWED_DIRS has it. For a sample, it returns CER and WER with intervals.",
+        writes=True,
+    )
+
+
 def _optical() -> Iterator[Tool]:
     from ocr_eval_mcp.tools import pack
 
@@ -174,7 +193,7 @@ def _optical() -> Iterator[Tool]:
     )
 
 
-TOOLSETS = {"export": _export, "edit": _edit, "routines": _routines, "optical": _optical}
+TOOLSETS = {"export": _export, "edit": _edit, "routines": _routines, "review": _review, "optical": _optical}
 
 
 def tools_for(toolsets: Sequence[str]) -> dict[str, Tool]:

@@ -141,7 +141,7 @@ def take_in_neighbours(found: list[Stretch], text: str) -> None:
             written = wanted[:joint] if at_start else wanted[joint:]
             gain = distance - Levenshtein.distance(more + letters if at_start else letters + more, wanted)
             is_written = Levenshtein.distance(more, written) <= len(more) // 4 and gain >= 0.75 * len(more)
-            if is_written and (joint in breaks or _touch(words[edge - 1], words[edge])):
+            if is_written and (joint in breaks or are_close(words[edge - 1], words[edge])):
                 if at_start:
                     stretch.start -= count
                 else:
@@ -149,7 +149,7 @@ def take_in_neighbours(found: list[Stretch], text: str) -> None:
                 break
 
 
-def _touch(one: Word, other: Word) -> bool:
+def are_close(one: Word, other: Word) -> bool:
     return not one.box or not other.box or -one.box.x_overlap(other.box) < one.box.height
 
 

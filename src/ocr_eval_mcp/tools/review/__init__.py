@@ -1,0 +1,1 @@
+"""get_review and submit_review."""
