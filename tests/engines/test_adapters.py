@@ -198,3 +198,11 @@ def test_finereader_by_clipboard_puts_the_old_content_back(finereader, tmp_path)
         == "page.png lang English send Clipboard Größe"
     )
     assert (tmp_path / "board").read_text() == "my own words"
+
+
+@pytest.mark.parametrize(
+    ("said", "text"), [("<html><body><p>Total &amp; tax</p></body></html>", "Total & tax"), ("# 5 **", "# 5 **")]
+)
+def test_only_a_whole_html_page_from_a_command_is_reduced(start_server, engines_dir, said, text):
+    write_profile(engines_dir, "talker", "say", said)
+    assert start_server().call("ocr_image", path=FIXTURES / "receipt.png", engine="talker")["text"] == text

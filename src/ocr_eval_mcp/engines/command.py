@@ -22,6 +22,7 @@ from ocr_eval_mcp.model import Line, lines_of
 from ocr_eval_mcp.text.languages import parse_languages
 
 SCRIPTS = (".py", ".sh", ".js", ".ps1", ".pl", ".rb", ".jar")
+_HTML_PAGE = re.compile(r"\s*(<\?xml[^>]*>\s*)?<(!doctype html|html)", re.IGNORECASE)
 POLL_SECONDS = 0.05
 # A file counts as complete once it has not grown for this long; an empty one gets longer.
 SETTLE_SECONDS, EMPTY_SETTLE_SECONDS = 1.0, 5.0
@@ -94,7 +95,9 @@ class CommandEngine(Adapter):
             )
             data = output.read_bytes()
         try:
-            return parse_transcript(decode_text(data, f"The output of {name}")[0], name).text
+            text = decode_text(data, f"The output of {name}")[0]
+            # Only a whole HTML page is surely markup: a scan may well print # or **.
+            return parse_transcript(text, name, reduce_markup=bool(_HTML_PAGE.match(text))).text
         except OcrError as error:
             raise OcrError("engine_failed", str(error), "Make the program write text in UTF-8.") from None
 
