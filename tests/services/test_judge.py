@@ -82,6 +82,7 @@ def test_a_true_text_has_no_findings_and_is_not_sent_back(server, page):
 def test_each_fault_is_found_at_its_place(server, page, old, new, finding, place):
     result = server.call("compare_engines", path=page, text=page_text(0).replace(old, new))
     assert [(each["kind"], each["text"], each["printed"]) for each in result["findings"]] == [finding]
+    assert result["dispute_count"] >= 1
     assert place in words_in(server, page, result["findings"][0]["bbox"])
     assert result["consensus_text"].split() == page_text(0).split()
 
@@ -171,6 +172,7 @@ def test_folders_are_ranked_on_the_scans_that_all_have_read(server, tmp_path):
     fluent = system(tmp_path, "fluent", **{f"p{number}": f"{page_text(number)}\n{INVENTED}" for number in range(3)})
     result = server.call("compare_engines", path=tmp_path / "scans", readings=[fluent, faithful])
     assert result["sampled"] == 3
+    assert "fluent (" in result["recommendation"]
     assert "fluent lacks 1" in result["warnings"][0]
     assert [row(result, name)["finding_count"] for name in ("faithful", "fluent")] == [0, 3]
     assert row(result, "faithful")["estimated_wer_range"][1] < row(result, "fluent")["estimated_wer_range"][0]

@@ -47,11 +47,13 @@ class Ensemble:
         self.voters = self._voters(ours if self.is_blank else readings.all)
         self.witnesses = [each for each in self.voters if each in readings.witnesses]
         self.witnesses.sort(key=lambda each: not each.has_lattice)
+        # Those whose differences are disputes.
+        self.heard = [each for each in readings.all if each in self.voters or each.name in checked]
         self.backbone = self._backbone()
         self.network = ConfusionNetwork()
         for reading in dict.fromkeys([self.backbone, *self.witnesses, *self.voters, *readings.all]):
             self.network.add(reading.name, reading.tokens, may_loop=not reading.is_witness)
-        self.slots = list(self.network.slots({*checked, *(reading.name for reading in self.voters)}))
+        self.slots = list(self.network.slots({reading.name for reading in self.heard}))
         self.candidates = [self._candidates(slot) for slot in self.slots]
 
     @property

@@ -8,7 +8,7 @@ from dataclasses import replace
 from itertools import groupby
 
 from ocr_eval_mcp.fusion.alignment import Run, Slot
-from ocr_eval_mcp.fusion.ensemble import Candidate, Ensemble
+from ocr_eval_mcp.fusion.ensemble import Candidate, Ensemble, essence_of
 from ocr_eval_mcp.fusion.evidence import trust
 from ocr_eval_mcp.fusion.readings import Reading
 from ocr_eval_mcp.fusion.tokens import one_line, spelling, words_of
@@ -92,14 +92,17 @@ def _rated_words(vote: Vote, run: Run, area: Box | None) -> Iterator[Word]:
 
 
 def _disputes(ensemble: Ensemble, votes: Sequence[Vote]) -> Iterator[Dispute]:
-    """Slots in a row that the same voters leave empty are one dispute, as a passage is one mistake."""
+    """Slots in a row that the same readings leave empty are one dispute, as a passage is one mistake."""
 
     def silent(at: int) -> object:
-        candidates = ensemble.candidates[at]
-        if len(candidates) < 2:
+        vote = votes[at]
+        essences = {each: essence_of(spelling(vote.slot.get(each.name, ())))[1] for each in ensemble.heard}
+        kinds = set(essences.values())
+        if len(kinds) < 2:
             return None
-        empty = [each for each in candidates if not each.words]
-        return (empty[0].voters, votes[at].winner is empty[0]) if empty and len(candidates) == 2 else at
+        if len(kinds) > 2 or () not in kinds:
+            return at
+        return [each for each, essence in essences.items() if not essence], bool(vote.winner.words)
 
     for key, group in groupby(range(len(votes)), silent):
         run = [votes[at] for at in group]

@@ -63,8 +63,21 @@ def recommend(contest: Contest) -> Recommendation:
         advice = f"Use engine=consensus (about {fused:.1%} wrong), or engine={best} if time matters more."
     else:
         advice = f"Use engine={best}."
-    sentences = [advice, figures, doubt, _exceptions(contest, best)]
+    sentences = [advice, figures, doubt, _among_texts(contest, {best, second}), _exceptions(contest, best)]
     return Recommendation(choice, not doubt, " ".join(filter(None, sentences)))
+
+
+def _among_texts(contest: Contest, leaders: set[str]) -> str:
+    """The texts are what the caller asked about, even if our engines lead."""
+    pages = contest.pages
+    texts = ranking(pages, list(contest.outside))[:2]
+    if leaders.issuperset(texts):
+        return ""
+    figures = [f"{name} ({pooled(pages, name):.1%})" for name in texts]
+    if len(texts) == 1:
+        return f"{texts[0]} has {pooled(pages, texts[0]):.1%} wrong."
+    lead = "only narrowly ahead" if _doubt(contest, *texts) else "clearly ahead"
+    return f"Of the texts given, {figures[0]} is {lead} of {figures[1]}."
 
 
 def _gaps(pages: Sequence[PageTally], best: str, second: str) -> list[float]:
