@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from tests.model_server import KEY, ModelServer
+from benchmarks.model_server import KEY, ModelServer
 from tests.support import FIXTURES, CheckedClient
 
 

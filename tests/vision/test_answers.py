@@ -3,10 +3,10 @@
 import pymupdf
 import pytest
 
+from benchmarks.model_server import completion
 from fixtures import drawing
 from ocr_eval_mcp.engines.openai.answer import without_asides
 from ocr_eval_mcp.pipeline.vision.markup import markdown_of_answer
-from tests.model_server import completion
 from tests.support import FIXTURES, assert_near, picture, truth, word_box
 
 RECEIPT, LETTER = FIXTURES / "receipt.png", FIXTURES / "letter.png"

@@ -3,7 +3,7 @@
 import pytest
 from PIL import Image, ImageFilter
 
-from tests.model_server import failure
+from benchmarks.model_server import failure
 from tests.support import FIXTURES, needs_tesseract, picture, run_cli, truth
 
 RECEIPT = FIXTURES / "receipt.png"

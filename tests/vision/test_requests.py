@@ -11,10 +11,10 @@ import pytest
 from PIL import Image, ImageOps
 
 from benchmarks.client import free_port, wait_until
+from benchmarks.model_server import KEY, ModelServer, completion, failure
 from fixtures import drawing
 from ocr_eval_mcp.engines.registry import Registry
 from ocr_eval_mcp.settings import Settings
-from tests.model_server import KEY, ModelServer, completion, failure
 from tests.support import FIXTURES, ROOT, copy_of_package, numbered_pages, picture, truth
 
 RECEIPT, LETTER = FIXTURES / "receipt.png", FIXTURES / "letter.png"
@@ -112,7 +112,7 @@ def test_a_faulty_profile_is_named_without_its_key(engines_dir, options, hint):
 def test_the_example_profiles_load_and_run_only_when_named():
     folder = ROOT / "engines" / "openai"
     specs = [Registry(Settings(engines_dir=folder)).get(path.stem) for path in folder.glob("*.toml")]
-    assert len({spec.family for spec in specs if spec.vision and not spec.everyday}) == 4
+    assert len({spec.family for spec in specs if spec.vision and not spec.everyday}) == 5
 
 
 def test_only_the_named_key_is_sent_and_only_to_the_named_server(client, model, proxy):

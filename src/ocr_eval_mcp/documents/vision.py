@@ -25,7 +25,7 @@ from ocr_eval_mcp.runtime.host import key_of
 from ocr_eval_mcp.runtime.lane import Lane
 
 # In expected word error of the local engines' consensus. benchmarks/escalation.py measures what it trades.
-DOUBTFUL_ERROR = 0.03
+DOUBTFUL_ERROR = 0.02
 FEW_WORDS = 8
 _CLIENT = "ocr_eval_mcp.engines.openai.client"
 _ANSWER = TypeAdapter(Answer)
@@ -115,6 +115,6 @@ def _holds_a_passage(witnesses: Sequence[Page]) -> bool:
     return any(page.unread_script or len(list(page.words)) > FEW_WORDS for page in witnesses)
 
 
-def needs_model(local: FusionResult) -> bool:
+def needs_model(local: FusionResult, doubtful_error: float = DOUBTFUL_ERROR) -> bool:
     """Whether the local engines read the page poorly, dispute it, or leave some of its print unread."""
-    return local.fused_error >= DOUBTFUL_ERROR or local.fused.unread_script or bool(local.fused.warnings)
+    return local.fused_error >= doubtful_error or local.fused.unread_script or bool(local.fused.warnings)
