@@ -31,6 +31,7 @@ def client(tmp_path_factory, home, proxy):
         "HTTP_PROXY": proxy.url.removesuffix("/v1"),
         "NO_PROXY": "",
     }
+    ambient["OCR_MCP_CORRECTIONS_DIR"] = home / "corrections"
     allowed = os.pathsep.join(map(str, (tmp_path_factory.getbasetemp(), FIXTURES)))
     settings = {"cache_dir": home / "cache", "engines_dir": home / "engines", "workers": 2, "log_level": "DEBUG"}
     with (

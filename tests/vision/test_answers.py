@@ -128,3 +128,32 @@ def test_a_script_that_no_local_engine_reads_is_laid_on_the_detected_lines(clien
     (warning,) = page["warnings"]
     assert "not fully checked" in warning
     assert_near(word_box(page, "баржи"), boxes["баржи"], 25)
+
+
+def test_erasing_a_word_that_the_print_breaks_takes_both_halves_and_no_more(client, model, tmp_path):
+    drawn(tmp_path / "a.png", ["The clerk sent the ledger to Winter-", "bourne and kept the tide tables"])
+    model.reply = "The clerk sent the ledger to Winterbourne and kept the tide tables"
+    page = {"path": tmp_path / "a.png", "engine": "model"}
+    (match,) = client.call("find_text", text="Winterbourne", **page)["matches"]
+    token = client.call("preview_edit", match_ids=[match["id"]], operation="erase", **page)["preview_token"]
+    client.call("commit_edit", preview_token=token, output_path=tmp_path / "b.png")
+    left = client.call("ocr_image", path=tmp_path / "b.png")["text"]
+    assert left.split() == model.reply.replace("Winterbourne", "").split()
+
+
+def test_format_markdown_gives_the_models_own_and_a_search_only_its_paragraph(client, model):
+    markdown = "# " + truth("letter").replace("green", "*green*")
+    assert read(client, model, f"```markdown\n{markdown}\n```", LETTER, format="markdown")["text"] == markdown
+    (found,) = client.call("batch_ocr", paths=[LETTER], engine="model", format="markdown", find="quay")["results"]
+    assert found["text"].startswith("Nobody could remember")
+
+
+def test_a_reviewed_number_replaces_the_models_in_its_markdown_too(client, model, tmp_path):
+    path = tmp_path / "a.png"
+    picture("receipt").crop((0, 0, 720, 600)).save(path)
+    model.reply = truth("receipt").replace("18.50", "13.50")
+    (item,) = client.call("get_review", paths=[path], engine="model")["items"]
+    client.call("submit_review", ids=[item["id"]], texts=["18.50"])
+    page = client.call("ocr_image", path=path, engine="model", format="markdown")
+    assert "18.50" in page["text"]
+    assert page["doubtful"] == []

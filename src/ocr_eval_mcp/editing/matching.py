@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from ocr_eval_mcp.editing.marks import Mark, Quad
 from ocr_eval_mcp.model import Page, Word, enclosing, join_words
@@ -39,6 +40,16 @@ def _quad(page: Page, words: list[Word]) -> Quad:
     return quad[1:] + quad[:1] if runs_down(join_words(words), enclosing(word.box for word in words)) else quad
 
 
+def _as_printed(words: list[Word]) -> list[list[Word]]:
+    """A vision model writes a word whole that the print breaks over two lines. Each half gets a mark of its own."""
+    parts = [words[:1]]
+    for before, word in pairwise(words):
+        if word.joined and before.box and word.box and before.box.x_overlap(word.box) < -word.box.height:
+            parts.append([])
+        parts[-1].append(word)
+    return parts
+
+
 def _hits(number: int, page: Page, locator: Locator, query: Query) -> Iterator[Hit]:
     spans, terms = locator.find(query), tuple(query.terms)
     quotes = [line.text[:LONGEST_QUOTE] for line in page.lines]
@@ -46,7 +57,7 @@ def _hits(number: int, page: Page, locator: Locator, query: Query) -> Iterator[H
         for span in group:
             rows = locator.by_line(span)
             words = [word for row in rows.values() for word in row]
-            quads = tuple(filter(None, (_quad(page, row) for row in rows.values())))
+            quads = tuple(filter(None, (_quad(page, part) for row in rows.values() for part in _as_printed(row))))
             yield Hit(
                 Mark(number, page.width, page.height, quads, " ".join(map(join_words, rows.values())), terms=terms),
                 span,

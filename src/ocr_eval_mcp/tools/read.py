@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
 from typing import Annotated, Literal
 
@@ -205,7 +205,8 @@ class Stream:
         if not self.as_markdown:
             lines, count = matching_lines(page.lines, self.find) if self.find else (list(page.lines), 0)
             return Chunks(number, page, lines if detail != "summary" else [], detail), count
-        shown, count = list(passages(page)), 0
+        # A model's own Markdown is all one passage, too much to quote for a match.
+        shown, count = list(passages(replace(page, markdown=None) if self.find else page)), 0
         if self.find:
             counts = [matching_lines(passage.lines, self.find)[1] for passage in shown]
             shown, count = [passage.quoted() for passage in compress(shown, counts)], sum(counts)

@@ -47,6 +47,9 @@ def corrected(page: Page, corrections: Sequence[Correction]) -> Page:
     if unplaced:
         warnings += (f"{unplaced} stored correction(s) could not be placed, as {page.engine} gives no boxes.",)
     disputes = tuple(each for each in page.disputes if not any(covers(box, each.box) for box in settled))
+    if applied:
+        # A model's own Markdown still has the wrong words.
+        page = replace(page, markdown=None)
     return replace(page, lines=_lines(rows), warnings=warnings, disputes=disputes, corrections_applied=applied)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -101,8 +102,12 @@ def _detected_rows(context: WorkerContext, given: PageInput, seen: Page) -> list
 
     page_image = given.load().turned(seen.rotation) if seen.rotation else given.load()
     move = page_image.to_shown.then(seen.to_shown.inverse())
-    regions = models.detector().detect(page_image.pixels, context.threads)
-    lines = [Line((Word("x" * max(1, round(2 * each.aspect)), move.box(each.box())),)) for each in regions]
+    lines = []
+    for region in models.detector().detect(page_image.pixels, context.threads):
+        # Levelled before its box is taken, which would otherwise reach over the lines beside it.
+        x, y = move.point(region.x, region.y)
+        level = replace(region, x=x, y=y, angle=region.angle + math.atan2(move.yx, move.xx))
+        lines.append(Line((Word("x" * max(1, round(2 * region.aspect)), level.box()),)))
     return [box for line in lay_out(lines)[0] if (box := line.box)]
 
 

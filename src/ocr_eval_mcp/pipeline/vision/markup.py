@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from ocr_eval_mcp.formats.html_text import TAG, Tags
+from ocr_eval_mcp.formats.markdown_text import markdown_text
 from ocr_eval_mcp.formats.reduction import unfenced
 from ocr_eval_mcp.formats.transcript import parse_transcript
 
@@ -17,7 +18,12 @@ _BLOCK_TAG = re.compile(r"div|p|li|h[1-6]")
 
 
 def text_of_answer(answer: str, engine: str) -> str:
-    return parse_transcript(answer, f"The answer of {engine}.", reduce_markup=True).text
+    transcript = parse_transcript(answer, f"The answer of {engine}", reduce_markup=True)
+    if not transcript.markup_removed:
+        return transcript.text
+    # Reduced whole, it has no blank lines. Reduced in parts, it may lose markup that spans them.
+    in_paragraphs = "\n\n".join(map(markdown_text, unfenced(answer)[0].split("\n\n")))
+    return in_paragraphs if in_paragraphs.split() == transcript.text.split() else transcript.text
 
 
 def markdown_of_answer(answer: str) -> str:
