@@ -19,7 +19,7 @@ def _starts(sizes: Iterable[int]) -> list[int]:
 
 
 class Chunks:
-    """A page's lines, counted in words. The texts of its portions, put end to end, are the page's text."""
+    """A page's lines, counted in words. The texts of its chunks, put end to end, are the page's text."""
 
     def __init__(self, number: int, page: Page, lines: Sequence[Line], detail: str) -> None:
         self._number, self._page, self._lines, self._detail = number, page, lines, detail

@@ -6,7 +6,7 @@ import pytest
 
 from fixtures import drawing, make
 from ocr_eval_mcp.pdf.loading import KEPT_BYTES
-from tests.reading.pdf_support import remap
+from tests.pdf.pdf_support import remap
 from tests.support import assert_near, assert_reads, needs_tesseract, truth, word_box
 
 LETTER = truth("letter")

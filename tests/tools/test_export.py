@@ -9,8 +9,8 @@ from lxml import etree
 from PIL import ExifTags, Image
 
 from fixtures import drawing, make
+from tests.pdf.pdf_support import remap
 from tests.pipeline.scripts import lines_of, scan_of
-from tests.reading.test_pdfs import remap
 from tests.support import (
     FIXTURES,
     assert_near,

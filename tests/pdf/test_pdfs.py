@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 from fixtures import drawing, make
-from tests.reading.pdf_support import remap
+from tests.pdf.pdf_support import remap
 from tests.support import FIXTURES, assert_near, assert_reads, needs_tesseract, picture, truth, word_box
 
 LETTER = truth("letter")
