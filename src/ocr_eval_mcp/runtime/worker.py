@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
+import gc
 import multiprocessing
 import os
 import shutil
@@ -43,6 +44,8 @@ def start(janitor: Connection) -> None:
         janitor.send(os.getpid())
     _leave_the_protocol_streams()
     hold_to_one_thread()
+    # A page makes some 100,000 small objects, and at the usual threshold a tenth of its time goes on searching them.
+    gc.set_threshold(200_000)
     # The pool's own handler would have to wait for native code to return.
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
@@ -65,6 +68,7 @@ def perform(job: Job[Result], context: WorkerContext) -> Result:
     except Exception as error:
         raise OcrError.of(problem_of(error)) from None
     finally:
+        gc.collect(0)
         _trim(0)
 
 
