@@ -20,7 +20,8 @@ from ocr_eval_mcp.documents.vision import DOUBTFUL_ERROR, needs_model
 from ocr_eval_mcp.engines.openai.answer import Answer
 from ocr_eval_mcp.errors import OcrError
 from ocr_eval_mcp.fs.guard import Guard
-from ocr_eval_mcp.fusion.result import FusionResult, doubtful_words
+from ocr_eval_mcp.fusion.doubts import doubtful_words
+from ocr_eval_mcp.fusion.result import FusionResult
 from ocr_eval_mcp.job_types import Options
 from ocr_eval_mcp.model import Page
 from ocr_eval_mcp.pipeline.layer import NO_LAYER
