@@ -157,3 +157,14 @@ def test_a_reviewed_number_replaces_the_models_in_its_markdown_too(client, model
     page = client.call("ocr_image", path=path, engine="model", format="markdown")
     assert "18.50" in page["text"]
     assert page["doubtful"] == []
+
+
+def test_the_models_tables_are_exported(client, model, tmp_path):
+    model.reply = (
+        "| Item | Price |\n|---|---|\n| **Rope** | 18.50 |\n| | =1+1 |\n\nand\n\n"
+        '<table><tr><td colspan="2">Lamp<br>oil</td></tr>\n\n<tr><td>Tax</td><td>6.13</td></tr></table>'
+    )
+    client.call("export_ocr", paths=[RECEIPT], engine="model", formats=["csv"], output_dir=tmp_path)
+    first, second = (path.read_text("utf-8-sig").splitlines() for path in sorted(tmp_path.glob("*.csv")))
+    assert first == ['"Item","Price"', '"Rope","18.50"', '"","\'=1+1"']
+    assert second == ['"Lamp oil",""', '"Tax","6.13"']

@@ -23,6 +23,12 @@ def _show_engines(result: EngineList) -> None:
         (each.name, each.status, each.version, languages(each.languages), each.hint or "") for each in result.engines
     )
     table(("engine", "status", "version", "languages", "hint"), rows)
+    destinations = (
+        (each.name, each.sends_pages_to, "yes" if each.leaves_machine else "no", each.max_pages)
+        for each in result.engines
+        if each.sends_pages_to
+    )
+    table(("engine", "sends pages to", "off this machine", "pages a job"), destinations)
     if result.hint:
         note(result.hint)
 

@@ -31,6 +31,16 @@ def markdown_text(markdown: str) -> str:
     return html_text("".join(_blocks(markdown, Tags(markdown))))
 
 
+def pipe_tables(markdown: str) -> list[list[list[str]]]:
+    """The text of each table's cells, row by row."""
+    tables: dict[int, list[list[str]]] = {}
+    for token in _parser().parse(markdown, {"tags": Tags(markdown)}):
+        if token.type == "row" and (row := re.sub(r"^\||(?<!\\)\|$", "", token.content.strip())):
+            cells = [" ".join(html_text("".join(_inline(cell.strip()))).split()) for cell in escapedSplit(row)]
+            tables.setdefault(token.meta["table"], []).append(cells)
+    return list(tables.values())
+
+
 @cache
 def _parser() -> MarkdownIt:
     parser = MarkdownIt("commonmark").enable("strikethrough")
@@ -59,7 +69,8 @@ def _rows(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     state.line = start
     while state.line < end and "|" in (row := getLine(state, state.line)):
         if not (_DELIMITER_ROW.fullmatch(row) and (state.line == start + 1 or "---" in row)):
-            state.push("row", "", 0).content = row
+            token = state.push("row", "", 0)
+            token.content, token.meta = row, {"table": start}
         state.line += 1
     return True
 

@@ -18,6 +18,11 @@ _SIGNED_AMOUNT = re.compile(r"([-+−–]) ?([$€£¥₹]?(?:\d[\d,.' \u00a0\u2
 
 
 def tables_of(page: Page) -> Iterator[Table]:
+    if page.markdown is not None:
+        # Other pages should not wait for the parser to load.
+        from ocr_eval_mcp.formats.markup_tables import tables_in
+
+        return tables_in(page.markdown)
     unwrap = Unwrapper(page)
     return (table_of(block, lines, unwrap) for block, lines in page.blocks_with_lines() if block.cells)
 

@@ -116,7 +116,9 @@ def _answer(model: VisionModel, response: httpx2.Response, seconds: float) -> An
         completion = _Completion.model_validate_json(response.content)
     except ValidationError:
         message = f"{model.base_url} did not answer with a chat completion: {_quoted(model, response.text)}"
-        raise OcrError("engine_failed", message, "Check base_url, which usually ends in /v1.", True) from None
+        raise OcrError(
+            "engine_failed", message, "Check that base_url ends in /v1, and see the server's log.", True
+        ) from None
     choice, tokens = completion.choices[0], completion.usage or _Tokens()
     if choice.message.refusal or (choice.finish_reason or "").startswith("content_filter"):
         raise refused(model.model, _quoted(model, choice.message.refusal or "its content filter stopped the answer"))
