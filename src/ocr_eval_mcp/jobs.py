@@ -203,6 +203,13 @@ def searchable_pdf(
 
 
 @_job
+def page_sizes(context: WorkerContext, ref: PageRef, options: Options, numbers: Sequence[int]) -> list[tuple[int, int]]:
+    from ocr_eval_mcp.editing.view import page_sizes
+
+    return page_sizes(ref, options, numbers)
+
+
+@_job
 def raster(context: WorkerContext, ref: PageRef, options: Options) -> bytes:
     from ocr_eval_mcp.editing.view import raster
 

@@ -25,7 +25,7 @@ def test_a_saved_routine_is_listed_and_extracts_rows(server, routines_dir, folde
     )
     (routines_dir / "totals.toml").write_text('description = "Sums"\n' + steps, "utf-8-sig")
     (routines_dir / "broken.toml").write_text('[[steps]]\nrun = "rm"')
-    broken, totals = server.call("list_routines")["routines"]
+    broken, totals, _shipped = server.call("list_routines")["routines"]
     assert (broken["ok"], totals["steps"][0]) == (False, {"name": "total", "anchor": "Total", "take_words": 1})
     result = server.call("run_routine", name="totals", paths=[folder])
     rows = [

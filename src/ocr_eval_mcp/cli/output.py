@@ -52,6 +52,12 @@ def list_trouble(failures: Iterable[Failure], warnings: Iterable[PageWarning | s
         complain(failure.error, f"{place(failure)} {failure.engine or ''}".strip())
 
 
+def note_corrections(count: int | None, where: str = "") -> None:
+    if count:
+        said = f"{count} stored correction(s) applied."
+        note(f"{where}: {said}" if where else said)
+
+
 def percent(rate: float | None) -> str:
     return "-" if rate is None else f"{rate:.2%}"
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from ocr_eval_mcp.cli.command import Command
 from ocr_eval_mcp.cli.options import add_options, request_from
-from ocr_eval_mcp.cli.output import Output, complain, list_trouble, note, percent, say, table
+from ocr_eval_mcp.cli.output import Output, complain, list_trouble, note, note_corrections, percent, say, table
 from ocr_eval_mcp.documents.pages import open_document
 from ocr_eval_mcp.runtime.call import Call
 from ocr_eval_mcp.tools import read
@@ -50,6 +50,7 @@ def _show_page(where: str, page: PageResult) -> None:
         complain(page.error, where)
     for warning in page.warnings:
         note(f"{where}: warning: {warning}")
+    note_corrections(page.corrections_applied, where)
     if page.doubtful:
         words = " ".join(doubt.text for doubt in page.doubtful[:SHOWN_DOUBTS])
         note(f"{where}: {page.doubtful_count} doubtful word(s): {words}{' ...' * (page.doubtful_count > SHOWN_DOUBTS)}")
@@ -105,6 +106,7 @@ async def _export(call: Call, options: argparse.Namespace) -> tuple[Exported, bo
 
 def _show_export(result: Exported) -> None:
     list_trouble(result.failures, result.warnings)
+    note_corrections(result.corrections_applied)
     if unlisted := result.pages_with_warnings + result.file_warning_count - len(result.warnings):
         note(f"There are {unlisted} more warning(s).")
     skipped = f" Skipped {result.skipped} that are up to date." if result.skipped else ""

@@ -17,15 +17,20 @@ BAND, REACH = 0.3, 0.2
 # The size of a dot or an accent, and how far it stands from its letter, at most.
 DOT = 0.25
 LEAST_CONTRAST = 24
+# A mask, and where its top left corner lies.
+Patch = tuple[tuple[int, int], Image.Image]
 
 
-def erase(picture: Image.Image, box: Sequence[Point], padded: Sequence[Point]) -> None:
-    """Whitens the padded box and the strokes that stick out of it, but not the letters of other words."""
+def erase(picture: Image.Image, box: Sequence[Point], padded: Sequence[Point]) -> Patch | None:
+    """Whitens the padded box and the strokes that stick out of it, but not the letters of other words.
+
+    Returns what a fill may cover. That leaves out those strokes, whose shape would tell the letters.
+    """
     height = math.dist(box[0], box[3])
     x0, y0 = (max(0, int(edge - height)) for edge in np.min(padded, axis=0))
     x1, y1 = (int(edge) for edge in np.minimum(np.max(padded, axis=0) + height + 1, picture.size))
     if x0 >= x1 or y0 >= y1:
-        return
+        return None
     grey = np.asarray(picture.crop((x0, y0, x1, y1)).convert("L"))
 
     def area(corners: Sequence[Point], wider: float = 0, taller: float = 0) -> Any:
@@ -47,6 +52,7 @@ def erase(picture: Image.Image, box: Sequence[Point], padded: Sequence[Point]) -
     own_rim, others_rim = (cv2.dilate(ink.astype(np.uint8), rim) > 0 for ink in (own, others))
     painted = band | (own_rim & ~others) | (whole & ~others_rim)
     picture.paste("white", (x0, y0), Image.fromarray(painted))
+    return (x0, y0), Image.fromarray(band | (whole & ~others_rim))
 
 
 def _ink_by_owner(grey: Any, whole: Any, band: Any, beside: Any, reach: Any, dot: float) -> tuple[Any, Any]:

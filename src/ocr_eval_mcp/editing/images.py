@@ -21,9 +21,7 @@ RED, YELLOW = (220, 30, 30), (255, 235, 60)
 def marked(picture: Image.Image, marks: Sequence[Mark]) -> Image.Image:
     info, erased = picture.info, erasing(marks)
     picture = picture.convert(picture.mode if len(erased) == len(marks) else "RGB")
-    for mark in erased:
-        for box, padded in zip(mark.boxes(*picture.size), mark.outlines(*picture.size), strict=True):
-            erase(picture, box, padded)
+    _erase_all(picture, erased)
     if highlights := [mark for mark in marks if mark.operation == "highlight"]:
         tint = Image.new("RGB", picture.size, "white")
         for outline in (outline for mark in highlights for outline in mark.outlines(*picture.size)):
@@ -35,6 +33,22 @@ def marked(picture: Image.Image, marks: Sequence[Mark]) -> Image.Image:
                 ImageDraw.Draw(picture).line([*outline, *outline[:2]], RED, max(2, max(picture.size) // 600), "curve")
     picture.info = info
     return picture
+
+
+def _erase_all(picture: Image.Image, marks: Sequence[Mark]) -> None:
+    """Fills come last, since the eraser would take one for the ink of other words."""
+    black = []
+    for mark in marks:
+        if not mark.is_region:
+            for box, padded in zip(mark.boxes(*picture.size), mark.outlines(*picture.size), strict=True):
+                patch = erase(picture, box, padded)
+                if patch and mark.fill == "black":
+                    black.append(patch)
+    for corner, mask in black:
+        picture.paste("black", corner, mask)
+    for mark in marks:
+        if mark.is_region:
+            ImageDraw.Draw(picture).polygon(mark.outlines(*picture.size)[0], fill=mark.fill)
 
 
 def edited_image(ref: PageRef, marks: Sequence[Mark], name: str) -> bytes:

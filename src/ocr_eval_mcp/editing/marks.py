@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from ocr_eval_mcp.errors import OcrError
 from ocr_eval_mcp.model import Affine, Box
 
 Operation = Literal["erase", "highlight", "circle", "rectangle"]
+Fill = Literal["white", "black"]
 Point = tuple[float, float]
 # Clockwise from the top left of the words, however the page is turned.
 Quad = tuple[Point, ...]
@@ -29,6 +31,12 @@ class Mark:
     padding: float = 0.0
     # What was searched for, of which `text` may be a compound or a misreading.
     terms: tuple[str, ...] = ()
+    fill: Fill = "white"
+
+    @property
+    def is_region(self) -> bool:
+        """A part of the page, with whatever is in it."""
+        return not self.text
 
     def outlines(self, width: float, height: float) -> list[list[Point]]:
         """The shapes to draw, on a page of this size."""
@@ -38,6 +46,14 @@ class Mark:
     def boxes(self, width: float, height: float) -> list[list[Point]]:
         """The words' own quads, on a page of this size."""
         return replace(self, padding=0, operation="rectangle").outlines(width, height)
+
+
+def within_page(region: Sequence[int], width: int, height: int) -> tuple[int, int, int, int]:
+    x0, y0, x1, y1 = max(0, region[0]), max(0, region[1]), min(width, region[2]), min(height, region[3])
+    if x0 >= x1 or y0 >= y1:
+        hint = f"Give [x0, y0, x1, y1] within the page's {width} x {height} pixels."
+        raise OcrError("invalid_argument", f"The bbox {list(region)} holds none of the page.", hint)
+    return x0, y0, x1, y1
 
 
 def erasing(marks: Iterable[Mark]) -> list[Mark]:

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 from ocr_eval_mcp.editing.marks import Mark, Quad
+from ocr_eval_mcp.fusion.doubts import doubtful_words
 from ocr_eval_mcp.model import Page, Word, enclosing, join_words
 from ocr_eval_mcp.search.labels import runs_down
 from ocr_eval_mcp.search.locate import Locator, Query
 
-LONGEST_QUOTE = 2000
+LONGEST_QUOTE, LONGEST_VALUE = 2000, 200
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,9 @@ class Hit:
     bbox: list[int] | None
     # Like what was asked for, but no misreading of it.
     is_near: bool
+    # What a pattern matched of the words, or else all of them.
+    value: str
+    is_doubtful: bool
 
 
 def match_pages(pages: Sequence[tuple[int, Page]], queries: Sequence[Query]) -> list[list[Hit]]:
@@ -30,9 +34,18 @@ def match_pages(pages: Sequence[tuple[int, Page]], queries: Sequence[Query]) -> 
     hits: list[list[Hit]] = [[] for _ in queries]
     for number, page in pages:
         locator = Locator(page)
+        doubtful = _doubtful_places(page, locator)
         for query, found in zip(queries, hits, strict=True):
-            found += _hits(number, page, locator, query)
+            found += _hits(number, page, locator, doubtful, query)
     return hits
+
+
+def _doubtful_places(page: Page, locator: Locator) -> set[int]:
+    """By counting letters, since the locator cuts some words in two."""
+    doubts = set(map(id, doubtful_words(page)))
+    is_doubtful = [id(word) in doubts for word in page.words for _ in word.text]
+    starts = accumulate((len(word.text) for word in locator.words), initial=0)
+    return {at for at, start in enumerate(starts) if any(is_doubtful[start : start + 1])}
 
 
 def _quad(page: Page, words: list[Word]) -> Quad:
@@ -50,7 +63,7 @@ def _as_printed(words: list[Word]) -> list[list[Word]]:
     return parts
 
 
-def _hits(number: int, page: Page, locator: Locator, query: Query) -> Iterator[Hit]:
+def _hits(number: int, page: Page, locator: Locator, doubtful: set[int], query: Query) -> Iterator[Hit]:
     spans, terms = locator.find(query), tuple(query.terms)
     quotes = [line.text[:LONGEST_QUOTE] for line in page.lines]
     for is_near, group in ((False, spans.matches), (True, spans.near)):
@@ -58,11 +71,14 @@ def _hits(number: int, page: Page, locator: Locator, query: Query) -> Iterator[H
             rows = locator.by_line(span)
             words = [word for row in rows.values() for word in row]
             quads = tuple(filter(None, (_quad(page, part) for row in rows.values() for part in _as_printed(row))))
+            text = " ".join(map(join_words, rows.values()))
             yield Hit(
-                Mark(number, page.width, page.height, quads, " ".join(map(join_words, rows.values())), terms=terms),
+                Mark(number, page.width, page.height, quads, text, terms=terms),
                 span,
                 line=" ".join(quotes[row] for row in rows)[:LONGEST_QUOTE],
                 confidence=min((word.confidence for word in words if word.confidence is not None), default=None),
                 bbox=page.shown(enclosing(word.box for word in words)),
                 is_near=is_near,
+                value=spans.exact.get(span, text)[:LONGEST_VALUE],
+                is_doubtful=not doubtful.isdisjoint(span),
             )

@@ -6,12 +6,17 @@ import cmath
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
-from ocr_eval_mcp.editing.marks import Mark, Point
+from ocr_eval_mcp.editing.marks import Fill, Mark, Point
 from ocr_eval_mcp.errors import OcrError
 from ocr_eval_mcp.imaging.line_region import LineRegion
+from ocr_eval_mcp.model import Box
 from ocr_eval_mcp.recognition.verification import may_show
+
+# In pixels: the edge of a region, which compression may blur.
+RIM = 2
 
 
 def require_gone(picture: Image.Image, marks: Sequence[Mark]) -> None:
@@ -19,8 +24,19 @@ def require_gone(picture: Image.Image, marks: Sequence[Mark]) -> None:
         return
     pixels = np.asarray(picture.convert("L"))
     for mark in marks:
-        if may_show(pixels, [_region(quad) for quad in mark.boxes(*picture.size)], mark.text):
+        quads = mark.boxes(*picture.size)
+        if mark.is_region:
+            is_left = _has_ink(pixels, quads[0], mark.fill)
+        else:
+            is_left = may_show(pixels, list(map(_region, quads)), mark.text)
+        if is_left:
             raise still_there(mark.page)
+
+
+def _has_ink(pixels: NDArray[np.uint8], corners: Sequence[Point], fill: Fill) -> bool:
+    x0, y0, x1, y1 = (max(0, round(edge)) for edge in Box(*corners[0], *corners[2]).grown(-RIM))
+    is_dark = pixels[y0:y1, x0:x1] < 128
+    return bool((is_dark != (fill == "black")).any())
 
 
 def still_there(page: int) -> OcrError:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from PIL import Image, ImageDraw, ImageFont
 
 from ocr_eval_mcp import limits
 from ocr_eval_mcp.editing.images import RED, saved
-from ocr_eval_mcp.errors import OcrError
+from ocr_eval_mcp.editing.marks import within_page
 from ocr_eval_mcp.job_types import Options, PageRef
 from ocr_eval_mcp.model import Box
 from ocr_eval_mcp.pipeline.page_input import PageInput
@@ -37,6 +38,10 @@ def fitted(picture: Image.Image) -> Image.Image:
     )
 
 
+def page_sizes(ref: PageRef, options: Options, numbers: Sequence[int]) -> list[tuple[int, int]]:
+    return [PageInput(replace(ref, number=number), options).picture().size for number in numbers]
+
+
 def raster(ref: PageRef, options: Options) -> bytes:
     picture = PageInput(ref, options).picture()
     return saved(picture, "PNG", compress_level=1, dpi=picture.info.get("dpi"))
@@ -50,11 +55,7 @@ def view(
 ) -> tuple[bytes, tuple[int, int], list[int], float]:
     """The picture, the page's size, the part shown, and the picture's scale. Each box comes with its label."""
     page = PageInput(ref, options).picture()
-    x0, y0, x1, y1 = region or (0, 0, *page.size)
-    shown = max(0, x0), max(0, y0), min(page.width, x1), min(page.height, y1)
-    if shown[0] >= shown[2] or shown[1] >= shown[3]:
-        hint = f"Give [x0, y0, x1, y1] within the page's {page.width} x {page.height} pixels."
-        raise OcrError("invalid_argument", f"The bbox {list(region)} holds none of the page.", hint)
+    shown = within_page(region or (0, 0, *page.size), *page.size)
     picture = fitted(page.crop(shown))
     zoom = picture.width / (shown[2] - shown[0])
     picture = picture.convert("RGB") if boxes else picture

@@ -6,10 +6,11 @@ import math
 import re
 import time
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
+from types import MappingProxyType
 from typing import Any, Literal, NamedTuple
 
 import regex
@@ -18,6 +19,7 @@ from ocr_eval_mcp import limits
 from ocr_eval_mcp.errors import OcrError
 from ocr_eval_mcp.model import Page, Word, enclosing
 from ocr_eval_mcp.search.labels import with_labels_apart
+from ocr_eval_mcp.search.patterns import PATTERNS, Pattern
 from ocr_eval_mcp.search.phrases import PhraseIndex, could_be_misread, folded, parts_of, without_overlaps
 
 Direction = Literal["after", "before", "above", "below"]
@@ -42,6 +44,7 @@ class Query:
     stop_at: str = ""
     same_line_only: bool = False
     max_edits: int = -1
+    patterns: tuple[Pattern, ...] = ()
 
     @property
     def allowed_edits(self) -> int | None:
@@ -58,6 +61,8 @@ class Spans(NamedTuple):
     matches: list[range]
     # Like what was asked for, but no misreading of it.
     near: list[range]
+    # The characters that a pattern matched in a span, which may be less than its words.
+    exact: Mapping[range, str] = MappingProxyType({})
 
 
 def compiled(pattern: str) -> Any:
@@ -101,19 +106,25 @@ class Locator:
 
     def find(self, query: Query) -> Spans:
         regions = self._values(query) if query.anchor else Spans([range(len(self.words))], [])
-        if query.regex:
-            pattern, deadline = compiled(query.regex), time.monotonic() + PATTERN_SECONDS
-            matches, near = (
-                [span for region in each for span in self._pattern(pattern, region, deadline)] for each in regions
-            )
-        elif query.text:
+        patterns = [compiled(query.regex)] if query.regex else []
+        patterns += [regex.compile(PATTERNS[name]) for name in query.patterns]
+        matches, near = ([], []) if patterns or query.text else (regions.matches, regions.near)
+        if query.text:
             found = self.find_terms(query.terms, query.allowed_edits)
             matches = _within(found.matches, regions.matches)
             near = _within(found.near, regions.matches) + _within(found.matches, regions.near)
-        else:
-            matches, near = regions
+        exact: dict[range, str] = {}
+        deadline = time.monotonic() + PATTERN_SECONDS
+        for pattern in patterns:
+            for region in regions.matches:
+                exact |= self._pattern(pattern, region, deadline)
+            near += [span for region in regions.near for span in self._pattern(pattern, region, deadline)]
+        matches += exact
+        if query.patterns:
+            matches = _outermost(matches)
         taken = {at for span in matches for at in span}
-        return Spans(list(dict.fromkeys(matches)), without_overlaps(span for span in near if taken.isdisjoint(span)))
+        near = without_overlaps(span for span in near if taken.isdisjoint(span))
+        return Spans(list(dict.fromkeys(matches)), near, exact)
 
     def find_terms(self, terms: Iterable[str], max_edits: int | None = None) -> Spans:
         """Unlike an anchor, a term may be part of a compound; the match is then the whole word."""
@@ -124,11 +135,7 @@ class Locator:
             near += found.near
             if len(wanted) >= SHORTEST_INSIDE:
                 near += [range(at, at + 1) for at, key in enumerate(self._whole.keys) if wanted in key]
-        # A match inside another adds nothing.
-        outermost: list[range] = []
-        for span in sorted(matches, key=lambda span: (span.start, -span.stop)):
-            if not outermost or span.stop > outermost[-1].stop:
-                outermost.append(span)
+        outermost = _outermost(matches)
         taken = {at for span in outermost for at in span}
         return Spans(outermost, without_overlaps(span for span in near if taken.isdisjoint(span)))
 
@@ -159,7 +166,7 @@ class Locator:
         rated = [confidence for at in span if (confidence := self.words[at].confidence) is not None]
         return (self._is_ocr or bool(rated)) and could_be_misread(wanted, seen, min(rated, default=None))
 
-    def _pattern(self, pattern: Any, region: range, deadline: float) -> list[range]:
+    def _pattern(self, pattern: Any, region: range, deadline: float) -> dict[range, str]:
         def gap(at: int) -> str:
             if at == region.start:
                 return ""
@@ -177,8 +184,12 @@ class Locator:
             raise OcrError(
                 "timeout", f"The pattern took over {PATTERN_SECONDS:g} s on one page.", "Remove its nested repeats."
             ) from None
-        edges = ((match.start(), match.start() + len(match[0].rstrip())) for match in matches if match[0].strip())
-        return [region[bisect_right(ends, start) : bisect_left(ends, end) + 1] for start, end in edges]
+        found: dict[range, str] = {}
+        for match in matches:
+            if text := match[0].rstrip():
+                span = region[bisect_right(ends, match.start()) : bisect_left(ends, match.start() + len(text)) + 1]
+                found.setdefault(span, " ".join(text.split()))
+        return found
 
     def _line(self, at: int) -> range:
         row = self.line_of[at]
@@ -187,7 +198,10 @@ class Locator:
     def _values(self, query: Query) -> Spans:
         anchors = self._phrase(query.anchor, self._whole, query.allowed_edits)
         stops = self._phrase(query.stop_at, self._whole, query.allowed_edits).matches if query.stop_at else []
-        matches, near = ([value for span in each if (value := self._beside(span, query, stops))] for each in anchors)
+        matches, near = (
+            [value for span in each if (value := self._beside(span, query, stops))]
+            for each in (anchors.matches, anchors.near)
+        )
         hint = "Give take_words, or an anchor that is rarer on the page."
         limits.require_within(sum(map(len, matches + near)), MOST_WORDS_TAKEN, "What the anchor takes", "words", hint)
         return Spans(matches, near)
@@ -255,6 +269,15 @@ class Locator:
             return range(0)
         after = bisect_right(self._cell_edges, min(near)[2])
         return range(self._cell_edges[after - 1], self._cell_edges[after])
+
+
+def _outermost(spans: Iterable[range]) -> list[range]:
+    """In page order. A match inside another adds nothing."""
+    kept: list[range] = []
+    for span in sorted(spans, key=lambda span: (span.start, -span.stop)):
+        if not kept or span.stop > kept[-1].stop:
+            kept.append(span)
+    return kept
 
 
 def _within(spans: Sequence[range], regions: Iterable[range]) -> list[range]:

@@ -10,7 +10,7 @@ from ocr_eval_mcp.tools.common.schema import Json
 
 # Arguments in which "null" can be the word itself, each with those that may be given in its place.
 FREE_TEXT = {
-    "text": ("paths", "regex", "anchor"),
+    "text": ("paths", "regex", "patterns", "anchor"),
     "ocr_text": ("ocr_path", "readings"),
     "ground_truth_text": ("ground_truth_path",),
     "regex": (),

@@ -125,14 +125,15 @@ def _edit() -> Iterator[Tool]:
     yield Tool(
         find.find_text,
         "Find words",
-        "Finds words in one image or PDF by text (| between terms), by pattern, or beside a label, with boxes and ids "
-        "for preview_edit; similar words are listed apart. To search many files, use batch_ocr with find." + PATHS,
+        "Finds words in one image or PDF by text (| between terms), by pattern (ready ones too), or beside a "
+        "label, with boxes and ids for preview_edit; similar words are listed apart. "
+        "To search many files, use batch_ocr with find." + PATHS,
     )
     yield Tool(
         edit.preview_edit,
         "Preview an edit",
-        "Shows matches from find_text erased, highlighted, circled or boxed, and gives a token. It writes nothing; "
-        "commit_edit does." + PATHS,
+        "Shows matches from find_text, or regions, erased, highlighted, circled or boxed, and gives a token. "
+        "It writes nothing; commit_edit does." + PATHS,
     )
     yield Tool(
         edit.commit_edit,
@@ -156,7 +157,8 @@ def _routines() -> Iterator[Tool]:
     yield Tool(
         routines.run_routine,
         "Run a routine",
-        "Applies find-and-extract or find-and-edit steps to many files, returning a row for each match. "
+        "Applies find-and-extract or find-and-edit steps to many files, returning a row for each match or file; "
+        "name=receipt gives dates and totals. "
         "Edits are written "
         "only by a second call with preview_token. For one file, use find_text." + PATHS,
         writes=True,

@@ -19,12 +19,15 @@ from ocr_eval_mcp.runtime.call import Call
 from ocr_eval_mcp.runtime.cursor import QUOTING, State
 from ocr_eval_mcp.runtime.host import key_of
 from ocr_eval_mcp.search.locate import Direction, Query, compiled
+from ocr_eval_mcp.search.patterns import Pattern
 from ocr_eval_mcp.search.phrases import folded
 from ocr_eval_mcp.tools.common.command_line import command_line
 from ocr_eval_mcp.tools.common.paging import page_progress
 from ocr_eval_mcp.tools.common.reply import fit, room_beside
 from ocr_eval_mcp.tools.common.requests import OnePageArguments, ReadingArguments, Request
-from ocr_eval_mcp.tools.common.results import Bbox, Failure, PageWarning, Progress, Rate, Result
+from ocr_eval_mcp.tools.common.results import Bbox, Failure, PageWarning, Progress, Rate, Result, optional
+
+LONGEST_PATTERN = 2000
 
 
 class Search(Request):
@@ -34,7 +37,10 @@ class Search(Request):
         description="Words to find, despite case and OCR's misreadings. Put | between several terms.",
     )
     regex: str = Field(
-        "", max_length=500, description="A Python pattern, instead of text. A match grows to whole words."
+        "", max_length=LONGEST_PATTERN, description="A Python pattern, instead of text. A match grows to whole words."
+    )
+    patterns: list[Pattern] = Field(
+        [], description="Ready patterns, alone or beside text or regex. A long_number has eight digits or more."
     )
     anchor: str = Field(
         "",
@@ -56,9 +62,11 @@ class Search(Request):
     )
 
     def query(self) -> Query:
-        if not (self.text.strip() or self.regex or folded(self.anchor)) or (self.text and self.regex):
+        if not (self.text.strip() or self.regex or self.patterns or folded(self.anchor)) or (self.text and self.regex):
             raise OcrError(
-                "invalid_argument", "There is nothing to find, or both text and regex.", "Give text, regex or anchor."
+                "invalid_argument",
+                "There is nothing to find, or both text and regex.",
+                "Give text, regex, patterns or anchor.",
             )
         if not self.anchor and (self.offset_words or self.take_words or self.stop_at or self.direction != "after"):
             raise OcrError(
@@ -67,7 +75,8 @@ class Search(Request):
                 "Give the label as anchor.",
             )
         compiled(self.regex)
-        return Query(**{name: getattr(self, name) for name in Search.model_fields})
+        fields = self.model_dump(include=set(Search.model_fields) - {"patterns"})
+        return Query(**fields, patterns=tuple(self.patterns))
 
 
 class FindText(Search, ReadingArguments):
@@ -92,12 +101,14 @@ class Found(Progress):
     failure_count: int
     failures: list[Failure]
     warnings: list[PageWarning]
+    corrections_applied: int | None = optional()
 
 
 class FindState(State):
     group = QUOTING
 
     count: int = 0
+    corrections_applied: int = 0
     # Found, but not yet sent.
     matches: list[Match] = []
     near_matches: list[Match] = []
@@ -125,7 +136,7 @@ async def hits_on(
     call: Call, digest: str, pages: Sequence[tuple[int, Page]], queries: Sequence[Query], reading: OnePageArguments
 ) -> list[list[Hit]]:
     """For each query, its hits on the pages."""
-    key = key_of(digest, "match", [number for number, _ in pages], queries, reading)
+    key = key_of(digest, "match", [(number, page.text) for number, page in pages], queries, reading)
     return await call.work_once(key, jobs.match_pages(pages, queries))
 
 
@@ -165,6 +176,7 @@ async def find_text(call: Call, request: FindText) -> Found:
                     for hit in hits:
                         unsent = state.near_matches if hit.is_near else state.matches
                         unsent.append(issue_match(call, task.ref.digest, hit, reading))
+                    state.corrections_applied += page.corrections_applied
                     state.warnings += PageWarning.of(path, task.number, page)
                 await page_iterator.passed(task)
                 if room_beside(call, state.matches, state.near_matches) < 0:
@@ -180,6 +192,7 @@ async def find_text(call: Call, request: FindText) -> Found:
         failure_count=len(state.failures),
         failures=state.failures,
         warnings=state.warnings,
+        corrections_applied=state.corrections_applied or None,
     )
     cut = fit(call, result, "matches", "near_matches", examples=["failures", "warnings"])
     state.matches, state.near_matches = cut["matches"], cut["near_matches"]

@@ -102,7 +102,7 @@ async def view_page(call: Call, request: ViewPage) -> View:
         ref = replace(document, number=page_numbers(str(request.page), document.page_count)[0])
         drawn = await _overlay(reader, ref, request)
         boxes = [(each.label, each.bbox) for each in drawn]
-        key = key_of(ref.digest, "view", request.model_dump(exclude={"cursor"}))
+        key = key_of(ref.digest, "view", request.model_dump(exclude={"cursor"}), boxes)
         picture, (width, height), shown, scale = await call.work(
             key, jobs.view(ref, reader.options, request.bbox, boxes)
         )

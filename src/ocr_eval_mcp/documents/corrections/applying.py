@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -22,6 +23,7 @@ from ocr_eval_mcp.text.words import split_word
 
 # A letter's width, in heights of its line. It errs on the wide side, since a word that was typed in may be erased.
 LETTER_WIDTH = 0.7
+_MARKUP = re.compile(r"[\\`*_\[\]|~<>&]|^[#=]|^[-+] ")
 
 
 def corrected(page: Page, corrections: Sequence[Correction]) -> Page:
@@ -29,6 +31,7 @@ def corrected(page: Page, corrections: Sequence[Correction]) -> Page:
     has_boxes = not rows or any(row.box for row in rows)
     settled: list[Box] = []
     applied = unplaced = 0
+    markdown = page.markdown
     for correction in corrections:
         boxes = [box_at(page, place) for place in correction.places]
         settled += boxes
@@ -36,6 +39,8 @@ def corrected(page: Page, corrections: Sequence[Correction]) -> Page:
         if found:
             take_in_neighbours(found, correction.text)
             read = " ".join(join_words(stretch.words) for stretch in found)
+            if markdown and read != correction.text:
+                markdown = _patched(markdown, rows, found, correction.text)
             _rewrite(found, correction.text)
             applied += correction.is_change or read != correction.text
         elif not has_boxes:
@@ -43,14 +48,29 @@ def corrected(page: Page, corrections: Sequence[Correction]) -> Page:
         elif correction.text:
             _insert(rows, boxes, correction.text)
             applied += 1
+            markdown = None
     warnings = page.warnings
     if unplaced:
         warnings += (f"{unplaced} stored correction(s) could not be placed, as {page.engine} gives no boxes.",)
     disputes = tuple(each for each in page.disputes if not any(covers(box, each.box) for box in settled))
-    if applied:
-        # A model's own Markdown still has the wrong words.
-        page = replace(page, markdown=None)
-    return replace(page, lines=_lines(rows), warnings=warnings, disputes=disputes, corrections_applied=applied)
+    return replace(
+        page, lines=_lines(rows), warnings=warnings, disputes=disputes, markdown=markdown, corrections_applied=applied
+    )
+
+
+def _patched(markdown: str, rows: Sequence[Row], found: Sequence[Stretch], text: str) -> str | None:
+    """A vision model's own Markdown, if the words can be told in it. Without it, Markdown is made from the lines."""
+    old = [word for stretch in found for word in stretch.words]
+    pattern = re.compile(r"(?<!\w)" + r"\s*".join(re.escape(word.text) for word in old) + r"(?!\w)")
+    first = found[0]
+    earlier = [*(row.words for row in rows[: rows.index(first.row)]), first.row.words[: first.start]]
+    before, in_all = (
+        len(pattern.findall("\n".join(map(join_words, lines)))) for lines in (earlier, [row.words for row in rows])
+    )
+    places = list(pattern.finditer(markdown))
+    if len(places) != in_all or before >= in_all or _MARKUP.search(text):
+        return None
+    return markdown[: places[before].start()] + text + markdown[places[before].end() :]
 
 
 def _lines(rows: Sequence[Row]) -> tuple[Line, ...]:

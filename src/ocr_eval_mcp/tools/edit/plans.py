@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from ocr_eval_mcp import jobs, limits
+from ocr_eval_mcp.documents.corrections.store import Correction, CorrectionStore
 from ocr_eval_mcp.documents.pages import reopen
 from ocr_eval_mcp.documents.reader import Reader
 from ocr_eval_mcp.editing.marks import Edited, Mark, Remains, by_page, erasing
@@ -18,6 +19,7 @@ from ocr_eval_mcp.job_types import PageRef, TextLayer
 from ocr_eval_mcp.runtime.call import Call
 from ocr_eval_mcp.runtime.cursor import QUOTING
 from ocr_eval_mcp.runtime.host import key_of
+from ocr_eval_mcp.search.phrases import folded
 from ocr_eval_mcp.tools.common.requests import OnePageArguments
 
 NOT_CARRIED_OVER = (
@@ -25,7 +27,7 @@ NOT_CARRIED_OVER = (
     "over: vector text and drawings, tags, form fields, links, notes, bookmarks, attachments, metadata and digital "
     "signatures. What they showed on a page is in its picture."
 )
-LONGEST_PAGE_LIST = 8000
+LONGEST_PAGE_LIST, LONGEST_ID_LIST = 8000, 1000
 
 
 @dataclass
@@ -47,8 +49,12 @@ class Plan:
         return by_page(self.marks)
 
     @cached_property
+    def erases(self) -> bool:
+        return bool(erasing(self.marks))
+
+    @cached_property
     def erased(self) -> list[str]:
-        return sorted({text for mark in erasing(self.marks) for text in (mark.text, *mark.terms)})
+        return sorted({text for mark in erasing(self.marks) for text in (mark.text, *mark.terms) if text})
 
 
 @dataclass(frozen=True)
@@ -78,7 +84,7 @@ async def carry_out(
             except (OcrError, OSError) as error:
                 yield _Task(plan, output, problem_of(error))
                 continue
-            for number in range(1, ref.page_count + 1) if plan.erased else ():
+            for number in range(1, ref.page_count + 1) if plan.erases else ():
                 if number not in plan.done and plan.path not in failed:
                     yield _Task(plan, output, ref, number)
             yield _Task(plan, output, ref)
@@ -89,7 +95,7 @@ async def carry_out(
             raise OcrError.of(ref)
         if task.number:
             return await _erase_page(call, reader, plan, replace(ref, number=task.number))
-        if ref.is_pdf and plan.erased:
+        if ref.is_pdf and plan.erases:
             return None
         job = jobs.commit_edit(ref, plan.reading.password, plan.marks, task.output.name)
         return await call.work(plan.key + task.output.suffix, job)
@@ -108,7 +114,7 @@ async def carry_out(
                 if plan.path in failed:
                     raise OcrError.of(failed[plan.path])
                 edited = result if isinstance(result, Edited) else await call.in_time(_bound(call, task))
-                outcome = Edited(edited.data, (*edited.notes, *_still_shown(plan)))
+                outcome = Edited(edited.data, (*edited.notes, *_still_shown(plan), *_still_stored(call, plan)))
                 _save(call, plan, task.output, writer, outcome.data)
             except (OcrError, OSError) as error:
                 outcome = problem_of(error)
@@ -155,6 +161,30 @@ def _still_shown(plan: Plan) -> list[str]:
     return notes
 
 
+def _still_stored(call: Call, plan: Plan) -> list[str]:
+    """A correction also holds some words on each side of its own. They are the user's work, so they are not deleted."""
+    erased = {folded(word) for text in plan.erased for word in (text, *text.split()) if word == text or len(word) > 3}
+    with_regions = {mark.page for mark in erasing(plan.marks) if mark.is_region}
+
+    def holds_words(stored: Correction) -> bool:
+        lines = [folded(f"{stored.before} {text} {stored.after}") for text in (stored.read, stored.text)]
+        return any(word in line for word in erased - {""} for line in lines)
+
+    stored = CorrectionStore(call.settings.corrections_dir).of(plan.digest)
+    kinds = {
+        "still hold erased words": [each.id for each in stored if holds_words(each)],
+        "may hold words of an erased region": [
+            each.id for each in stored if each.page in with_regions and not holds_words(each)
+        ],
+    }
+    return [
+        f"{len(ids)} stored correction(s) of the source {what}. submit_review's undo, or review --undo, deletes them: "
+        + textwrap.shorten(", ".join(ids), LONGEST_ID_LIST, placeholder=" and more; review --list has all")
+        for what, ids in kinds.items()
+        if ids
+    ]
+
+
 def _listed(numbers: Sequence[int]) -> str:
     """Such as 1, 2, 5-9."""
     runs: list[list[int]] = []
@@ -168,7 +198,7 @@ def _listed(numbers: Sequence[int]) -> str:
 
 
 def _save(call: Call, plan: Plan, output: Path, writer: Writer, data: bytes) -> None:
-    if plan.erased:
+    if plan.erases:
         call.host.forget(plan.digest)
         call.host.forget(QUOTING)
     writer.write(output, data)

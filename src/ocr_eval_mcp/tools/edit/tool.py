@@ -10,14 +10,16 @@ from typing import Annotated
 from pydantic import Field
 
 from ocr_eval_mcp import jobs, limits
-from ocr_eval_mcp.documents.pages import open_document
-from ocr_eval_mcp.editing.marks import Edited, Mark, Operation
+from ocr_eval_mcp.documents.pages import open_document, page_numbers
+from ocr_eval_mcp.editing.marks import Edited, Fill, Mark, Operation, within_page
 from ocr_eval_mcp.errors import OcrError, Problem, printable
 from ocr_eval_mcp.fs.outputs import Writer
 from ocr_eval_mcp.job_types import Options, PageRef
+from ocr_eval_mcp.model import Affine, Box
 from ocr_eval_mcp.runtime.call import Call
 from ocr_eval_mcp.runtime.cursor import State
 from ocr_eval_mcp.runtime.handles import LIFE_SECONDS
+from ocr_eval_mcp.runtime.host import key_of
 from ocr_eval_mcp.tools.common.pictures import Illustrated
 from ocr_eval_mcp.tools.common.reply import fit
 from ocr_eval_mcp.tools.common.requests import Cursor, OnePageArguments, Overwrite, Pages, Request
@@ -27,13 +29,21 @@ from ocr_eval_mcp.tools.find import Spot
 
 PAGES_PER_PREVIEW = 4
 Padding = Annotated[int, Field(ge=0, le=200, description="Pixels added around each match.")]
+FillColour = Annotated[Fill, Field(description="What an erase leaves.")]
 
 
 class PreviewEdit(OnePageArguments):
-    path: str = Field(description="The image or PDF that find_text searched.")
-    match_ids: list[str] = Field(min_length=1, max_length=10_000, description="Ids from find_text.")
+    path: str = Field(description="The image or PDF.")
+    match_ids: list[str] = Field([], max_length=10_000, description="Ids from find_text.")
+    bbox: list[int] = Field(
+        [],
+        max_length=400,
+        description="A region such as a signature, on each of pages: [x0, y0, x1, y1] in pixels as in other results. "
+        "Four more numbers for each further one.",
+    )
     operation: Operation = Field(description="erase removes the words for good; the others draw on them.")
     padding: Padding = 2
+    fill: FillColour = "white"
     pages: Pages = "all"
 
 
@@ -68,14 +78,14 @@ class Committed(Result):
     next_cursor: str | None = None
 
 
-def editable(mark: Mark, operation: Operation, padding: int) -> Mark:
+def editable(mark: Mark, operation: Operation, padding: int, fill: Fill) -> Mark:
     if not mark.quads:
         raise OcrError(
             "invalid_argument",
             "That engine gives no boxes, so its matches cannot be edited.",
             "Find them with engine=auto.",
         )
-    return replace(mark, operation=operation, padding=padding)
+    return replace(mark, operation=operation, padding=padding, fill=fill)
 
 
 def issue_token(call: Call, plan: object) -> str:
@@ -89,6 +99,9 @@ def token_expired() -> OcrError:
 
 
 async def plan_edit(call: Call, request: PreviewEdit) -> tuple[Plan, PageRef]:
+    if len(request.bbox) % 4 or not (request.bbox or request.match_ids):
+        hint = "Give match_ids from find_text, or bbox as [x0, y0, x1, y1]."
+        raise OcrError("invalid_argument", "There is nothing to edit, or a bbox lacks some of its four numbers.", hint)
     path = call.guard.locate(request.path)
     ref = await open_document(call, path, request.password)
     spots = []
@@ -102,10 +115,27 @@ async def plan_edit(call: Call, request: PreviewEdit) -> tuple[Plan, PageRef]:
                 "Call find_text on this file again.",
             )
         spots.append(spot)
-    marks = tuple(editable(spot.mark, request.operation, request.padding) for spot in spots)
+    marks = tuple(editable(spot.mark, request.operation, request.padding, request.fill) for spot in spots)
     # The pages are read as find_text read them, unless this call says otherwise.
     given = request.model_dump(include=set(OnePageArguments.model_fields) - {"cursor"}, exclude_defaults=True)
-    return Plan(path, ref.digest, marks, spots[0].reading.model_copy(update=given)), ref
+    reading = (spots[0].reading if spots else OnePageArguments()).model_copy(update=given)
+    return Plan(path, ref.digest, marks + await _regions(call, request, ref, reading.dpi), reading), ref
+
+
+async def _regions(call: Call, request: PreviewEdit, ref: PageRef, dpi: int) -> tuple[Mark, ...]:
+    if not request.bbox:
+        return ()
+    if ref.page_count > 1 and "pages" not in request.model_fields_set:
+        message = f"The file has {ref.page_count} pages, and the bbox is on none of them in particular."
+        raise OcrError("invalid_argument", message, "Give pages: numbers, or all.")
+    numbers, options = page_numbers(request.pages, ref.page_count), Options(dpi=dpi, password=request.password)
+    sizes = await call.work(key_of(ref.digest, "sizes", numbers, dpi), jobs.page_sizes(ref, options, numbers))
+    marks = []
+    for number, size in zip(numbers, sizes, strict=True):
+        for at in range(0, len(request.bbox), 4):
+            quad = tuple(Affine().corners(Box(*within_page(request.bbox[at : at + 4], *size))))
+            marks.append(Mark(number, *size, (quad,), "", request.operation, fill=request.fill))
+    return tuple(marks)
 
 
 async def preview_edit(call: Call, request: PreviewEdit) -> Preview:
@@ -113,8 +143,8 @@ async def preview_edit(call: Call, request: PreviewEdit) -> Preview:
     result = Preview(operation=request.operation, count=len(set(request.match_ids)), pages_total=0)
     with call.until_deadline():
         plan, ref = await call.in_time(plan_edit(call, request))
-        result.pages_total = len(plan.marks_on)
-        result.warnings = [NOT_CARRIED_OVER] if ref.is_pdf and plan.erased else []
+        result.count, result.pages_total = len(plan.marks), len(plan.marks_on)
+        result.warnings = [NOT_CARRIED_OVER] if ref.is_pdf and plan.erases else []
         await _add_pictures(call, result, plan, ref, list(plan.marks_on)[state.offset :][:PAGES_PER_PREVIEW])
     state.offset += len(result.pages)
     if not result.pages or state.offset < result.pages_total:
@@ -160,7 +190,7 @@ async def commit_edit(call: Call, request: CommitEdit) -> Committed:
             raise OcrError.of(outcome)
         result.output_path, result.verified, result.warnings = (
             printable(str(output)),
-            bool(plan.erased),
+            plan.erases,
             list(outcome.notes),
         )
 

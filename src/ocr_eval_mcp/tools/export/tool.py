@@ -13,6 +13,7 @@ from typing import Literal
 from pydantic import Field
 
 from ocr_eval_mcp import jobs
+from ocr_eval_mcp.documents.corrections.store import CorrectionStore
 from ocr_eval_mcp.documents.gather import Gathered, GatherState, gather_files
 from ocr_eval_mcp.documents.pages import PageIterator, PageTask, page_numbers, reopen
 from ocr_eval_mcp.documents.reader import Reader
@@ -32,6 +33,7 @@ from ocr_eval_mcp.tools.common.results import (
     PageWarning,
     PathText,
     Progress,
+    optional,
 )
 from ocr_eval_mcp.tools.export.contents import WITH_BLOCKS, contents
 from ocr_eval_mcp.tools.export.record import ExportRecord, Recipe
@@ -77,6 +79,8 @@ class Exported(Progress):
     pages_with_warnings: int
     file_warning_count: int
     warnings: list[PageWarning]
+    # In the outputs that were written.
+    corrections_applied: int | None = optional()
 
 
 class ExportState(GatherState):
@@ -84,6 +88,9 @@ class ExportState(GatherState):
     skipped: int = 0
     # Written (True), skipped or failed, but not yet counted: a page may be started in one call and end in the next.
     rasters: dict[str, bool | Problem] = {}
+    # The corrections of each source under way, as they were when it was begun. Later ones leave its outputs outdated.
+    revisions: dict[str, str] = {}
+    corrections_applied: int = 0
     failed: int = 0
     failures: list[Failure] = []
     warned: int = 0
@@ -129,12 +136,16 @@ class _Export:
     def _settings(self, ref: PageRef) -> dict[str, object]:
         """All that decides the text, beside the source. Defaults are left out, so a new argument outdates nothing."""
         unused = NOT_SETTINGS if ref.is_pdf else NOT_SETTINGS | {"dpi", "text_layer"}
-        return self.request.model_dump(exclude=unused, exclude_defaults=True) | {
+        numbers = page_numbers(self.request.pages, ref.page_count, clip=True)
+        revision = CorrectionStore(self.call.settings.corrections_dir).revision(ref.digest, set(numbers))
+        revision = self.state.revisions.setdefault(ref.digest, revision)
+        settings = self.request.model_dump(exclude=unused, exclude_defaults=True) | {
             "engine": self.request.engine.strip().lower() or "auto",
             "profiles": {spec.name: spec.options for spec in self.reader.engines.specs(self.request.engine)},
             "lang": self.reader.options.languages,
-            "pages": page_numbers(self.request.pages, ref.page_count, clip=True),
+            "pages": numbers,
         }
+        return settings | {"corrections": revision} if revision else settings
 
     def _plan(self, path: Path, ref: PageRef) -> _Plan:
         if (path, ref.digest) not in self.plans:
@@ -188,6 +199,9 @@ class _Export:
             except (OcrError, OSError) as error:
                 state.fail(file.path, None, problem_of(error))
             self.plans.pop((file.path, file.digest), None)
+            state.revisions.pop(file.digest, None)
+        if state.written > written_before:
+            state.corrections_applied += sum(page.corrections_applied for _, page in readings if isinstance(page, Page))
         problems = {number: page for number, page in readings if isinstance(page, Problem)}
         for number, _ in file.pages:
             raster = state.rasters.pop(_raster_name(file.path, number), None)
@@ -249,7 +263,8 @@ class _Export:
         for kind, output in due.items():
             if kind == "pdf":
                 ref = await self._reopen(file)
-                key = key_of(ref.digest, "searchable", self.request.model_dump(exclude={"cursor"}))
+                texts = [page.text for _, page in pages]
+                key = key_of(ref.digest, "searchable", self.request.model_dump(exclude={"cursor"}), texts)
                 made[output], notes = await self.call.work_once(
                     key, jobs.searchable_pdf(ref, self.reader.options, pages)
                 )
@@ -303,6 +318,7 @@ async def export_ocr(call: Call, request: ExportOcr) -> Exported:
         pages_with_warnings=state.warned,
         file_warning_count=state.file_warning_count,
         warnings=state.warnings,
+        corrections_applied=state.corrections_applied or None,
     )
     fit(call, result, examples=["failures", "warnings"])
     return result

@@ -14,6 +14,7 @@ from ocr_eval_mcp.documents.gather import Gathered, GatherState, gather_files
 from ocr_eval_mcp.documents.pages import PageIterator, PageTask
 from ocr_eval_mcp.documents.reader import Reader
 from ocr_eval_mcp.editing.marks import Edited, Mark
+from ocr_eval_mcp.editing.matching import Hit
 from ocr_eval_mcp.errors import OcrError, Problem
 from ocr_eval_mcp.fs.folders import Entry, is_scan, list_files
 from ocr_eval_mcp.fs.guard import Guard
@@ -21,21 +22,23 @@ from ocr_eval_mcp.fs.outputs import Mirror, Writer, is_original, output_folder
 from ocr_eval_mcp.model import Page
 from ocr_eval_mcp.runtime.call import Call
 from ocr_eval_mcp.runtime.cursor import State, expired
+from ocr_eval_mcp.search.locate import Query
 from ocr_eval_mcp.tools.common.command_line import command_line, operands
 from ocr_eval_mcp.tools.common.paging import page_progress, progress_of
 from ocr_eval_mcp.tools.common.reply import fit, room_beside
 from ocr_eval_mcp.tools.common.requests import Glob, OnePageArguments, Overwrite, Paths, ReadingArguments
-from ocr_eval_mcp.tools.common.results import Failure, PageWarning, PathText, Progress, Result
+from ocr_eval_mcp.tools.common.results import Failure, PageWarning, PathText, Progress, Result, optional
 from ocr_eval_mcp.tools.edit.plans import Plan, carry_out
 from ocr_eval_mcp.tools.edit.tool import editable, token_expired
 from ocr_eval_mcp.tools.find import Match, hits_on, issue_match, reading_of
 from ocr_eval_mcp.tools.routines.definitions import MOST_STEPS, Step, load_routine
+from ocr_eval_mcp.tools.routines.picking import Candidates, FileRow, file_row
 
 PASSED_OVER = "Passed over, as it is an export of a scan. To run the routine on it, name the file itself in paths."
 
 
 class RunRoutine(ReadingArguments):
-    name: str = Field("", description="A saved routine, from list_routines.")
+    name: str = Field("", description="A routine from list_routines, such as receipt (date and total).")
     steps: list[Step] = Field(
         [],
         max_length=MOST_STEPS,
@@ -68,6 +71,8 @@ class Findings(Result):
     """Each entry is sent once, in whichever reply has room for it."""
 
     rows: list[RoutineRow] = []
+    # If a step has pick: in place of the rows of the steps that extract.
+    file_rows: list[FileRow] = []
     # As in find_text. They are never edited.
     near_matches: list[RoutineRow] = []
     no_match: list[StepCount] = []
@@ -85,9 +90,11 @@ class RoutineResult(Findings, Progress):
     files_to_edit: int = 0
     preview_token: str | None = None
     written: int = 0
+    corrections_applied: int | None = optional()
 
 
 class PreviewState(GatherState):
+    corrections_applied: int = 0
     unsent: Findings = Findings()
     token: str = ""
 
@@ -133,14 +140,28 @@ async def _apply(
     failures = [
         Failure(path=path, page=number, error=page) for number, page in file.readings() if isinstance(page, Problem)
     ]
-    found = []
+    queries = [query for step in steps for query in step.queries()]
+    found: dict[Query, list[Hit]] = {}
     try:
         if pages:
-            found = await hits_on(call, file.digest, pages, [step.query() for step in steps], reading)
+            found = dict(zip(queries, await hits_on(call, file.digest, pages, queries, reading), strict=True))
     except OcrError as error:
         failures.append(Failure(path=path, error=error.problem))
     # Nothing below waits, so the deadline cannot leave the findings half added.
-    for step, hits in zip(steps, found, strict=False):
+    if any(step.is_for_file_rows for step in steps):
+        columns = [
+            Candidates(
+                step,
+                [hit for hit in found.get(step.query(), ()) if not hit.is_near],
+                found.get(Query(regex=step.confirm), ()),
+            )
+            for step in steps
+            if step.operation == "extract"
+        ]
+        findings.file_rows.append(file_row(path, columns, is_whole=not failures))
+        steps = [step for step in steps if step.operation != "extract"]
+    for step in steps if found else ():
+        hits = found[step.query()]
         for hit in hits:
             match = issue_match(call, file.digest, hit, reading)
             row = RoutineRow(**dict(match), path=path, step=step.name, operation=step.operation)
@@ -151,7 +172,7 @@ async def _apply(
                 StepCount(path=path, step=step.name, count=len(matches))
             )
         if step.operation != "extract":
-            marks += [editable(mark, step.operation, step.padding) for mark in matches]
+            marks += [editable(mark, step.operation, step.padding, step.fill) for mark in matches]
     findings.failures += failures
     findings.warnings += [warning for number, page in pages for warning in PageWarning.of(file.path, number, page)]
     # A page that could not be read may hold the very words that are to go.
@@ -183,7 +204,7 @@ async def run_routine(call: Call, request: RunRoutine) -> RoutineResult:
     entries, passed_over = await asyncio.to_thread(_sources, call.guard, request, folder)
     steps = _steps(call, request)
     for step in steps:
-        step.query()
+        step.queries()
     command = command_line(
         "routine", request.model_copy(update={"steps": [], "preview_token": ""}), *operands(call, request.paths)
     )
@@ -229,11 +250,15 @@ async def _preview(
     async def finish(file: Gathered) -> bool:
         if marks := await _apply(call, file, batch.steps, reading, state.unsent):
             batch.plans[file.path] = Plan(file.path, file.digest, tuple(marks), with_password)
+        state.corrections_applied += sum(
+            page.corrections_applied for _, page in file.readings() if isinstance(page, Page)
+        )
         return room_beside(call, state.unsent) > 0
 
     has_room = room_beside(call, state.unsent) > 0
     is_done = has_room and await gather_files(call, page_iterator, state, read, finish)
     result = RoutineResult(**dict(state.unsent), count=len(batch.entries), files_to_edit=len(batch.plans))
+    result.corrections_applied = state.corrections_applied or None
     state.unsent = Findings(**fit(call, result, *Findings.model_fields))
     cursor = None if is_done and state.unsent.is_empty else state.suspend(call, request)
     progress = page_progress(page_iterator, cursor, command)
