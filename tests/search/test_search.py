@@ -73,7 +73,8 @@ def test_another_number_is_no_match_but_a_compound_is(text, expected):
 
 def found(page, **query):
     locator = Locator(page)
-    return [[join_words(locator.words[at] for at in span) for span in spans] for spans in locator.find(Query(**query))]
+    spans = locator.find(Query(**query))
+    return [[join_words(locator.words[at] for at in span) for span in each] for each in (spans.matches, spans.near)]
 
 
 @pytest.mark.parametrize(
@@ -138,3 +139,32 @@ def test_find_returns_only_matching_lines_and_their_neighbours(server):
     assert [each["text"] for each in result["results"]] == ["Lamp oil 7.25\nBrass hooks 4.90\nSubtotal 30.65"]
     result = server.call("ocr_pdf", path=FIXTURES / "scanned.pdf", find="railway")
     assert ([page["page"] for page in result["pages"]], result["match_count"], result["pages_done"]) == ([2], 1, 2)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "text", "expected"),
+    [
+        ("email", "Write to ann.miller@example.org, or call", ["ann.miller@example.org,"]),
+        ("email", "ann @ example. com now", ["ann @ example. com"]),
+        ("email", "x@mail.example.co.uk. Then we", ["x@mail.example.co.uk."]),
+        ("email", "2 @ 3.50 each", []),
+        ("iban", "IBAN: DE89 3704 0044 0532 0130 00 BIC COBADEFF", ["DE89 3704 0044 0532 0130 00"]),
+        ("iban", "GB29 NWBK 6016 1331\n9268 19\n12 Harbour Road", ["GB29 NWBK 6016 1331 9268 19"]),
+        ("iban", "DE89 3704 OO44 0532 O130 00", ["DE89 3704 OO44 0532 O130 00"]),
+        ("iban", "MT84 MALT 0110 0001 2345 MTLC AST0 01S PAID", ["MT84 MALT 0110 0001 2345 MTLC AST0 01S"]),
+        ("iban", "NO 12 HARBOUR ROAD, at 12 noon on the third of May", []),
+        ("long_number", "card 4111 1111 1111 1111 exp", ["4111 1111 1111 1111"]),
+        ("long_number", "Tel +44 (0)20 7946 0958 or 06.12.34.56.78", ["+44 (0)20 7946 0958", "06.12.34.56.78"]),
+        ("long_number", "Account 12345678 12.50", ["12345678"]),
+        ("long_number", "20417 12/03/2026 and 2026-03-12 14:30 and 1914-1918", []),
+        ("long_number", "18.50 7.25 4.90 1,234,567.00", []),
+    ],
+)
+def test_ready_patterns(pattern, text, expected):
+    assert found(laid_out(text), patterns=(pattern,))[0] == expected
+
+
+def test_patterns_add_to_the_text_and_a_match_inside_another_counts_once():
+    page = laid_out("Miller pays to DE89 3704 0044 0532 0130 00")
+    matches, _ = found(page, text="Miller", patterns=("iban", "long_number"))
+    assert matches == ["Miller", "DE89 3704 0044 0532 0130 00"]

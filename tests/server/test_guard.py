@@ -27,6 +27,8 @@ OTHER_ARGUMENTS = {
     "preview_edit": {"match_ids": ["m-0"], "operation": "erase"},
     "commit_edit": {"preview_token": "0"},
     "run_routine": {"steps": [{"text": "total"}], "paths": [GOOD]},
+    "get_review": {},
+    "submit_review": {},
     "pack_text": {},
 }
 
