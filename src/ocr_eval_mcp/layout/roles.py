@@ -5,14 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from itertools import pairwise
-from statistics import median
 
 from ocr_eval_mcp.layout.drafts import Draft
 from ocr_eval_mcp.layout.furniture import mark_furniture
 from ocr_eval_mcp.layout.order import is_left_open
 from ocr_eval_mcp.layout.pieces import Piece
 from ocr_eval_mcp.layout.prose import continuity, ends_sentence, has_amount, is_list_marker, is_number, starts_caption
-from ocr_eval_mcp.model import FURNITURE, Box, Type
+from ocr_eval_mcp.layout.typeface import Typefaces
+from ocr_eval_mcp.model import FURNITURE, BlockKind, Box
 
 PLAIN_BULLETS = "•●▪■◦➢►"
 TEXT = ("paragraph", "list_item")
@@ -20,12 +20,11 @@ FLOATS = ("figure", "table", "caption", "footnote")
 _SECTION_NUMBER = re.compile(r"(?:(?:\d{1,2}|[A-Z]|[IVX]{1,4})\.)*(?:\d{1,2}|[IVX]{1,4}(?=\.))\.?(?= \D)")
 
 
-def refined(drafts: list[Draft], types: dict[Piece, Type], sheet: Box) -> list[Draft]:
-    body = median(each.size for each in types.values() for _ in each.text.split())
-    drafts = [part for draft in drafts for part in _list_items(draft)]
+def refined(drafts: list[Draft], types: Typefaces, sheet: Box) -> list[Draft]:
+    drafts = [part for draft in _without_false_headings(drafts, types) for part in _list_items(draft)]
     for draft in drafts:
-        draft.size = max((types[piece] for piece in draft.pieces), key=lambda each: len(each.text)).size / body
-    mark_furniture(drafts, body, sheet)
+        draft.size = types.size(max(draft.pieces, key=lambda piece: len(piece.text))) / types.body_size
+    mark_furniture(drafts, types.body_size, sheet)
     for draft, following in zip(drafts, [*drafts[1:], None], strict=True):
         if _is_heading(draft, following, types):
             draft.kind, draft.level = "heading", _heading_level(draft)
@@ -34,6 +33,32 @@ def refined(drafts: list[Draft], types: dict[Piece, Type], sheet: Box) -> list[D
     _nest_lists(drafts)
     heads, feet = ([draft for draft in drafts if draft.kind == kind] for kind in FURNITURE)
     return heads + _floats_moved([draft for draft in drafts if draft.kind not in FURNITURE]) + feet
+
+
+def _follows_closely(above: Draft, below: Draft, types: Typefaces) -> bool:
+    """Whether one is the next line of the other, in the same type."""
+    last, first = above.pieces[-1], below.pieces[0]
+    is_next = 0.5 < (first.box.mid_y - last.box.mid_y) / first.height < 1.6 and first.box.x_overlap(above.box) > 0
+    if not is_next or ends_sentence(last.text) or last.text.isupper() != first.text.isupper():
+        return False
+    return types.size(last) == types.size(first) and types.is_bold(last) == types.is_bold(first)
+
+
+def _without_false_headings(drafts: list[Draft], types: Typefaces) -> list[Draft]:
+    """The model may take one line of a heading, or of an address, for a heading of its own."""
+    kept: list[Draft] = []
+    for before, draft in zip([None, *drafts], drafts, strict=False):
+        kinds = {before.kind, draft.kind} if before else set()
+        is_mixed = "heading" in kinds and kinds <= {"heading", *TEXT} and not _SECTION_NUMBER.match(draft.text)
+        is_short = is_mixed and len(kept[-1].rows) + len(draft.rows) <= 4 and not _has_marker(draft.lines[0])
+        if is_short and _follows_closely(kept[-1], draft, types):
+            first = kept[-1].pieces[0]
+            stands_out = types.is_bold(first) or types.size(first) > types.body_size or kinds == {"heading"}
+            kind: BlockKind = "heading" if stands_out else "paragraph"
+            kept[-1] = Draft(kind, kept[-1].pieces + draft.pieces, kept[-1].level if stands_out else 0)
+        else:
+            kept.append(draft)
+    return kept
 
 
 def _has_marker(line: Piece) -> bool:
@@ -82,7 +107,7 @@ def _nest_lists(drafts: list[Draft]) -> None:
         draft.level = len(margins)
 
 
-def _is_heading(draft: Draft, following: Draft | None, types: dict[Piece, Type]) -> bool:
+def _is_heading(draft: Draft, following: Draft | None, types: Typefaces) -> bool:
     text = draft.text
     letters = sum(map(str.isalpha, text))
     if draft.kind == "heading":
@@ -91,9 +116,10 @@ def _is_heading(draft: Draft, following: Draft | None, types: dict[Piece, Type])
         return False
     is_short = len(draft.pieces) <= 2 and 4 < len(text) < 120 and letters > 0.6 * len(text)
     is_title = not text[0].islower() and not starts_caption(text) and (text.isupper() or not ends_sentence(text))
-    stands_out = draft.size > 1.25 or all(types[piece].is_bold for piece in draft.pieces if len(piece.text) > 3)
-    leads_text = following.lines[0].is_wordy and not types[following.pieces[-1]].is_bold
-    return is_short and is_title and stands_out and leads_text
+    if not (is_short and is_title and following.lines[0].is_wordy):
+        return False
+    stands_out = draft.size > 1.25 or all(types.is_bold(piece) for piece in draft.pieces if len(piece.text) > 3)
+    return stands_out and not types.is_bold(following.pieces[-1])
 
 
 def _heading_level(draft: Draft) -> int:

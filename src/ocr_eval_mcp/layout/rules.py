@@ -28,6 +28,10 @@ class Picture(NamedTuple):
     pixels: Pixels
     to_page: Affine = _UNCHANGED
 
+    @property
+    def sheet(self) -> Box:
+        return self.to_page.box(Box(0, 0, *self.pixels.shape[::-1]))
+
 
 @dataclass(frozen=True)
 class Rules:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from ocr_eval_mcp.layout.drafts import Draft
@@ -12,13 +12,11 @@ from ocr_eval_mcp.layout.roles import refined
 from ocr_eval_mcp.layout.rules import Picture, Rules, find_rules
 from ocr_eval_mcp.layout.table_areas import table_areas, without_title_and_notes
 from ocr_eval_mcp.layout.tables import cells_of
-from ocr_eval_mcp.layout.typeface import types_of
+from ocr_eval_mcp.layout.typeface import Typefaces
 from ocr_eval_mcp.model import Affine, Block, BlockKind, Box, Page, Segment, Type
 
-# The model's time grows with their square. A page with more is mostly table, which is found without it.
-MOST_PIECES = 1500
 # Given the page's lines as type, and its rules.
-RegionFinder = Callable[[Sequence[Type], Sequence[Segment]], Sequence[Block]]
+RegionFinder = Callable[[Iterable[Type], Sequence[Segment]], Sequence[Block]]
 
 
 def with_structure(page: Page, picture: Picture, find_regions: RegionFinder) -> Page:
@@ -35,11 +33,12 @@ def with_structure(page: Page, picture: Picture, find_regions: RegionFinder) -> 
     rules = Rules.of(segments, level)
     paragraphs = [[cut_at_rules(_parts(piece_of(line, level)), rules) for line in lines] for lines in texts]
     lines = [line for paragraph in paragraphs for line in paragraph]
-    types = types_of([piece for line in lines for piece in line], picture, page.source == "text_layer")
-    found = find_regions(list(types.values()), segments) if len(types) <= MOST_PIECES else ()
+    pieces = [piece for line in lines for piece in line]
+    types = Typefaces(pieces, picture, page.source == "text_layer")
+    found = find_regions(map(types.type_of, pieces), segments)
     regions = [replace(region, box=_levelled(region.box, level)) for region in found if region.box]
     drafts = _drafts(paragraphs, regions, _tables(lines, regions, rules))
-    sheet = picture.to_page.then(level).box(Box(0, 0, *picture.pixels.shape[::-1]))
+    sheet = level.box(picture.sheet)
     finished = [*(draft.finished() for draft in refined(drafts, types, sheet)), *marks]
     ordered = tuple(line for _, lines in finished for line in lines)
     return replace(page, lines=ordered, blocks=tuple(block for block, _ in finished))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from itertools import pairwise
-from statistics import median
+from statistics import median, median_low
 
 from ocr_eval_mcp.layout.pieces import usual_height
 from ocr_eval_mcp.layout.prose import is_amount, is_list_marker, is_number
@@ -96,11 +96,11 @@ def _goes_on(text: str) -> bool:
 
 def _could_be_one_row(band: list[Entries]) -> bool:
     """Whether what lies between two rules could be the wrapped cells of one row."""
-    doubt = 0.0
+    doubt, first = 0.0, band[0][0].first if len(band) < 6 else median_low(line[0].first for line in band)
     for at, line in enumerate(band[1:], 1):
         pairs = _stacked(band[:at], line)
         values = sum(_are_two_values(*pair) for pair in pairs)
-        has_label = line[0].first == 0 and not _goes_on(line[0].piece.text)
+        has_label = line[0].first <= first and not _goes_on(line[0].piece.text)
         if values >= max(2, 0.5 * len(line)) or (values and has_label and len(line) > 1):
             doubt += 1 if has_label else 0.5
         elif has_label and len(pairs) >= max(2, 0.75 * len(band[0])):

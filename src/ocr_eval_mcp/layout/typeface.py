@@ -2,37 +2,53 @@
 
 from __future__ import annotations
 
+from functools import cache, cached_property, partial
 from statistics import median
 
 import cv2
 import numpy as np
 
-from ocr_eval_mcp.layout.pieces import Piece, Pieces, is_near
+from ocr_eval_mcp.layout.pieces import Piece, Pieces, around, is_near
 from ocr_eval_mcp.layout.rules import Picture
-from ocr_eval_mcp.model import Type, enclosing
+from ocr_eval_mcp.model import Type
 
 # Stems this much thicker than the body's, for their size, are bold.
 BOLD = 1.22
 # Sizes that differ by less are taken for one.
 SAME_SIZE = 1.13
+# The body's type is judged from about this many pieces.
+SAMPLE = 30
 # The height of small letters and of capitals, in sizes of type.
 X_HEIGHT, CAP_HEIGHT = 0.49, 0.69
 
 
-def types_of(pieces: Pieces, picture: Picture, has_true_sizes: bool) -> dict[Piece, Type]:
-    """`has_true_sizes` says that each word's box is as high as its type is large."""
-    measures = {piece: _measure(piece, picture) for piece in pieces}
-    sizes = {piece: piece.height if has_true_sizes else measures[piece][0] for piece in pieces}
-    body = median(sizes[piece] for piece in pieces for _ in piece.words)
-    stem = median(measures[piece][1] for piece in pieces for _ in piece.words) or 1.0
-    types = {}
-    for piece, size in sizes.items():
-        size = body if is_near(size, body, 1.03 if has_true_sizes else SAME_SIZE) else size
-        box = enclosing(word.box for word in piece.words)
-        assert box
-        is_bold = measures[piece][1] > BOLD * stem * max(1.0, size / body) ** 0.7
-        types[piece] = Type(piece.text, box, size, is_bold)
-    return types
+class Typefaces:
+    """A page's. `has_true_sizes` says that each word's box is as high as its type is large."""
+
+    def __init__(self, pieces: Pieces, picture: Picture, has_true_sizes: bool) -> None:
+        self._measure = cache(partial(_measure, picture=picture))
+        self._has_true_sizes = has_true_sizes
+        by_word = [piece for piece in pieces for _ in piece.words]
+        self._sample = by_word[:: 1 + len(by_word) // SAMPLE]
+        self.body_size = median(map(self._measured_size, by_word if has_true_sizes else self._sample))
+
+    def _measured_size(self, piece: Piece) -> float:
+        return piece.height if self._has_true_sizes else self._measure(piece)[0]
+
+    def size(self, piece: Piece) -> float:
+        size = self._measured_size(piece)
+        return self.body_size if is_near(size, self.body_size, 1.03 if self._has_true_sizes else SAME_SIZE) else size
+
+    @cached_property
+    def _body_stem(self) -> float:
+        return median(self._measure(piece)[1] for piece in self._sample) or 1.0
+
+    def is_bold(self, piece: Piece) -> bool:
+        return self._measure(piece)[1] > BOLD * self._body_stem * max(1.0, self.size(piece) / self.body_size) ** 0.7
+
+    def type_of(self, piece: Piece) -> Type:
+        box = around(word.box for word in piece.words if word.box)
+        return Type(piece.text, box, self.size(piece), self.is_bold(piece))
 
 
 def _measure(piece: Piece, picture: Picture) -> tuple[float, float]:
@@ -55,5 +71,5 @@ def _measure(piece: Piece, picture: Picture) -> tuple[float, float]:
             continue
         has_small_letters = sum(map(str.islower, word.text)) > len(word.text) / 2
         sizes.append(float(core.sum()) * unit / (X_HEIGHT if has_small_letters else CAP_HEIGHT))
-        stems.append(float(np.median(2 * ink[core].sum(axis=1) / edges[core])) * unit)
+        stems.append(median((2 * ink[core].sum(axis=1) / edges[core]).tolist()) * unit)
     return (median(sizes), median(stems)) if sizes else (0.8 * piece.height, 0.0)

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from statistics import median
 
 import cv2
 import numpy as np
@@ -28,14 +29,14 @@ def find_structure(given: PageInput, page: Page) -> Page:
     started = time.perf_counter()
     picture = _upright_picture(given, page)
 
-    def find_regions(lines: Sequence[Type], rules: Sequence[Segment]) -> list[Block]:
+    def find_regions(lines: Iterable[Type], rules: Sequence[Segment]) -> list[Block]:
         # The model does best on the page itself, with its fonts and drawings.
         if page.source == "text_layer" and not page.rotation and page.to_shown.xx > 0:
             own = given.pdf_page()
-            if regions.can_take(own):
+            if not own.rotation:
                 with loading.interpreting(own):
                     return regions.regions_of_pdf(own, Affine())
-        return regions.regions_of_scan(picture.pixels, picture.to_page, lines, rules)
+        return regions.regions_of_scan(picture.pixels, picture.sheet, lines, rules)
 
     structured = with_structure(page, picture, find_regions)
     given.ref.source.require_unchanged()
@@ -48,7 +49,7 @@ def _upright_picture(given: PageInput, page: Page) -> Picture:
     heights = [word.box.height for word in page.words if word.box]
     # Of the page as shown, to a unit of its boxes.
     shown_pixels = math.hypot(page.to_shown.xy, page.to_shown.yy)
-    scale = min(PRINT_PIXELS / max(1.0, float(np.median(heights))), shown_pixels, math.sqrt(MOST_PIXELS / frame.area))
+    scale = min(PRINT_PIXELS / max(1.0, median(heights)), shown_pixels, math.sqrt(MOST_PIXELS / frame.area))
     share = scale / shown_pixels
     pixels = given.load(dpi=page.dpi and page.dpi * share).pixels
     wanted = max(1, round(page.width * share)), max(1, round(page.height * share))
