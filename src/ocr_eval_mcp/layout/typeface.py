@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import cache, cached_property, partial
 from statistics import median
 
@@ -26,7 +27,7 @@ class Typefaces:
     """A page's. `has_true_sizes` says that each word's box is as high as its type is large."""
 
     def __init__(self, pieces: Pieces, picture: Picture, has_true_sizes: bool) -> None:
-        self._measure = cache(partial(_measure, picture=picture))
+        self._measure: Callable[[Piece], tuple[float, float]] = cache(partial(_measure, picture=picture))
         self._has_true_sizes = has_true_sizes
         by_word = [piece for piece in pieces for _ in piece.words]
         self._sample = by_word[:: 1 + len(by_word) // SAMPLE]

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import gc
-import gc
 import multiprocessing
 import os
 import shutil
