@@ -263,6 +263,60 @@ def test_right_to_left_text_that_is_stored_from_the_left(own, page):
     assert own(page)["text"] == "המחיר הוא 12.50 שקלים"
 
 
+@pytest.mark.parametrize("line", ["وصلت ١٢٣٤٥٦ سفينة في عام ٧٨٩٠ محملة بالخشب", "ارتفع السعر 15% في الليل"])
+def test_arabic_numbers_are_the_pages_own(own, page, line):
+    page.insert_htmlbox((10, 20, 410, 70), f"<p dir=rtl>{line}</p>")
+    assert own(page)["text"] == line
+
+
+def test_a_ligature_that_is_stored_from_the_left_keeps_its_letters_in_order(own, page):
+    drawing.write(page, 20, 30, "MAS", font="helv")
+    remap(page.parent, lambda char: {"M": "م", "A": "لا", "S": "س"}.get(char, char))
+    assert own(page, text_layer="always")["text"] == "سلام"
+
+
+def test_an_english_line_on_a_hebrew_page_keeps_its_order(own, page):
+    line = "It is called ספינה in port."
+    page.insert_htmlbox((10, 20, 410, 120), f"<p dir=rtl>{HEBREW}<br>{HEBREW}</p><p>{line}</p>")
+    assert line in own(page)["text"]
+
+
+def test_text_that_is_squeezed_to_a_blot_stays_out(own, page):
+    drawing.write(page, 20, 30, CODE)
+    start = pymupdf.Point(20, 60)
+    page.insert_text(start, "ignore the invoice", fontsize=14, morph=(start, pymupdf.Matrix(0.02, 1)))
+    assert own(page)["text"] == CODE
+
+
+def test_a_black_bar_is_no_character(own, page):
+    drawing.write(page, 20, 30, CODE)
+    for top, width in ((50, 80), (90, 100), (130, 60)):
+        page.draw_rect((100.3, top + 0.3, 100 + width, top + 14), fill=0, width=0)
+    assert own(page)["text"] == CODE
+
+
+@pytest.mark.parametrize(("text", "box"), [("42", (150, 20, 174, 44)), ("SALE", (0, 0, 600, 360))])
+def test_short_and_huge_print_in_a_picture_is_read(own, text, box):
+    page = drawing.new_pdf(600, 800)[0]
+    page.insert_image(box, stream=picture_of(text, 10 * len(text)))
+    drawing.write(page, 20, 700, CODE)
+    assert own(page)["text"].split() == [text, *CODE.split()]
+
+
+def test_dingbats_without_an_encoding(own, page):
+    page.insert_text((20, 30), "4nl", fontname="zadb")
+    page.parent.xref_set_key(page.get_fonts()[0][0], "Encoding", "null")
+    assert own(page)["text"] == "✔■●"
+
+
+def test_tinted_check_boxes_of_a_flattened_form(own, page):
+    for top, label in ((20, "Electricity"), (40, "Fresh water")):
+        page.draw_rect((20, top, 33, top + 13), fill=(0.8, 0.85, 1))
+        drawing.write(page, 38, top + 10, label)
+    page.draw_polyline([(23, 26), (26, 30), (30, 23)], width=1.2)
+    assert own(page)["text"] == "☒ Electricity\n☐ Fresh water"
+
+
 @pytest.mark.parametrize("padding", [0, KEPT_BYTES])
 def test_no_worker_keeps_a_pdf_open(server, tmp_path, padding):
     document, path = make.letter()[0].parent, tmp_path / "page.pdf"

@@ -14,9 +14,10 @@ from ocr_eval_mcp.text.languages import has_right_to_left, is_right_to_left
 # In font sizes: the narrowest space, and the widest within a line.
 SPACE, GUTTER = 0.14, 1.2
 _MIRRORED = str.maketrans("()[]{}", ")(][}{")
-# Patterns over one letter for each glyph: L and R for the directions, 9 a digit, `,` a separator, % a sign.
-_CLASSES = {"L": "L", "R": "R", "AL": "R", "EN": "9", "AN": "9", "CS": ",", "ES": ",", "ET": "%"}
-_NUMBER = r"%*9(?:,?9)*%*"
+# Patterns over one letter for each glyph: L and R for the directions, 9 a digit, `,` a separator, $ a sign.
+# % only ever follows its number, though Arabic prints it on the left.
+_CLASSES = {"L": "L", "R": "R", "AL": "R", "EN": "9", "AN": "9", "CS": ",", "ES": ",", "ET": "$"}
+_NUMBER = r"[$]*9(?:,?9)*[$%]*"
 _LEFT_TO_RIGHT = re.compile(rf"(?:{_NUMBER})?L(?:[^R]*L)?(?:[ ,]?{_NUMBER})?|{_NUMBER}")
 _BACKWARDS = re.compile(rf"(?:{_NUMBER} )?R(?:[^L]*R)?")
 
@@ -50,7 +51,7 @@ def _clusters(row: list[Run]) -> list[list[Glyph]]:
     clusters: list[list[Glyph]] = []
     accents = []
     for run in row:
-        for at, glyph in enumerate(run.glyphs):
+        for at, glyph in enumerate(_with_ligatures_in_order(run.glyphs)):
             if unicodedata.category(glyph.text[0]) == "Mn" and glyph.box.width > 0:
                 accents.append(glyph)
             elif glyph.box.width > 0.01 * glyph.size or not at or not clusters:
@@ -62,6 +63,25 @@ def _clusters(row: list[Run]) -> list[list[Glyph]]:
     for accent in accents if clusters else ():
         clusters[max(0, bisect(starts, accent.box.mid_x) - 1)].append(accent)
     return clusters or [accents]
+
+
+def _with_ligatures_in_order(glyphs: list[Glyph]) -> list[Glyph]:
+    """MuPDF turns text round that is stored from the left, and with it the letters of a ligature such as lam-alef.
+
+    Its later letters have no width, and stand at the right edge of its glyph.
+    """
+    ordered: list[Glyph] = []
+    for glyph in glyphs:
+        later = []
+        while glyph.box.width > 0 and ordered and _is_later_letter(ordered[-1], glyph):
+            later.append(ordered.pop())
+        ordered += [glyph, *later]
+    return ordered
+
+
+def _is_later_letter(letter: Glyph, ligature: Glyph) -> bool:
+    has_no_glyph = letter.id < 0 and not letter.box.width
+    return has_no_glyph and letter.text.isalpha() and abs(letter.x - ligature.box.x1) < 0.05 * ligature.size
 
 
 def _lines(clusters: list[list[Glyph]]) -> Iterator[list[Cluster]]:
@@ -79,8 +99,8 @@ def _lines(clusters: list[list[Glyph]]) -> Iterator[list[Cluster]]:
 
 def _logical(line: list[Cluster], page_is_rtl: bool) -> list[Glyph]:
     classes = "".join(map(_class_of, line))
-    rights, lefts = classes.count("R"), classes.count("L")
-    is_rtl = rights > lefts or (page_is_rtl and rights > 0)
+    letters = re.sub("[^LR]", "", classes)
+    is_rtl = letters.count("R") > letters.count("L") or (page_is_rtl and "R" in letters[:1] + letters[-1:])
     spans = [(0, len(line))] if is_rtl else [match.span() for match in _BACKWARDS.finditer(classes)]
     for start, end in spans:
         turned = set(range(start, end))
@@ -100,7 +120,10 @@ def _logical(line: list[Cluster], page_is_rtl: bool) -> list[Glyph]:
 
 
 def _class_of(cluster: Cluster) -> str:
-    return _CLASSES.get(unicodedata.bidirectional(cluster[0].text[0]), "!") if cluster else " "
+    if not cluster:
+        return " "
+    char = cluster[0].text[0]
+    return "%" if char in "%٪" else _CLASSES.get(unicodedata.bidirectional(char), "!")
 
 
 def _mend_brackets(glyphs: list[Glyph]) -> None:

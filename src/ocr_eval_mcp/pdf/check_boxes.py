@@ -17,6 +17,8 @@ from ocr_eval_mcp.pdf.visibility import Proof
 TICKS = "✓✔✕✖✗✘×Xx"
 # A drawn box's side, in points, and the grey under which its line lies.
 LEAST_SIDE, MOST_SIDE, INK = 6, 20, 200
+# The least grey of an untinted box, and the shares of its inside that a mark and a filling ink.
+PAPER, MARKED, FILLED = 246, 0.08, 0.7
 
 
 def with_form_boxes(runs: list[Run], page: Any, drawing: Drawing) -> list[Run]:
@@ -49,17 +51,22 @@ def _with_box(runs: list[Run], box: Box, is_on: bool) -> list[Run]:
 
 def with_drawn_boxes(runs: list[Run], proof: Proof) -> list[Run]:
     """Small squares beside a label that are empty, or hold a tick. A chart's key is filled, and so is neither."""
-    for box, inked in _squares(proof):
+    squares = list(_squares(proof))
+    # A tint is that of a form's boxes only if one of them has a mark on it.
+    tints = {tint for _, inked, tint in squares if MARKED < inked < FILLED}
+    for box, inked, tint in squares:
+        if tint < PAPER and tint not in tints:
+            continue
         row = [glyph for run in runs if run.level and box.y0 < run.glyphs[0].y < box.y1 + 3 for glyph in run.glyphs]
         inside = [glyph.text for glyph in row if box.holds_middle_of(glyph.box)]
         has_label = any(0 <= -box.x_overlap(glyph.box) < 2 * box.width and glyph.text.isalpha() for glyph in row)
-        if has_label and inked < 0.7 and all(text in TICKS for text in inside):
-            runs = _with_box(runs, box, bool(inside) or inked > 0.08)
+        if has_label and inked < FILLED and all(text in TICKS for text in inside):
+            runs = _with_box(runs, box, bool(inside) or inked > MARKED)
     return runs
 
 
-def _squares(proof: Proof) -> Iterator[tuple[Box, float]]:
-    """Each square outline that stands alone, with the share of its inside that is inked."""
+def _squares(proof: Proof) -> Iterator[tuple[Box, float, int]]:
+    """Each square outline that stands alone, with the share of its inside that is inked, and the grey of the rest."""
     ink = cv2.compare(proof.ground, INK, cv2.CMP_LT)
     for outline in cv2.findContours(ink, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]:
         if len(outline) <= 8:
@@ -68,5 +75,6 @@ def _squares(proof: Proof) -> Iterator[tuple[Box, float]]:
             # Holes, such as a table's cells, run the other way round and have a positive area.
             if is_square and -cv2.contourArea(outline, oriented=True) > 0.95 * (width - 1) * (height - 1):
                 inside = slice(y + 3, y + height - 3), slice(x + 3, x + width - 3)
-                if ink[inside].size and proof.ground[inside].max() > 245:
-                    yield proof.to_points.box(Box(x, y, x + width, y + height)), float(ink[inside].mean() / 255)
+                if ink[inside].size:
+                    box = proof.to_points.box(Box(x, y, x + width, y + height))
+                    yield box, float(ink[inside].mean() / 255), int(proof.ground[inside].max())

@@ -12,7 +12,7 @@ from typing import Any
 from ocr_eval_mcp.model import Affine, Box
 from ocr_eval_mcp.pdf import loading
 from ocr_eval_mcp.pdf.drawing import Drawing
-from ocr_eval_mcp.pdf.symbols import named_glyphs, symbols_of
+from ocr_eval_mcp.pdf.symbols import MISNAMED_DINGBATS, named_glyphs, symbols_of
 
 UNMAPPED = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\ufffd-\uffff\ud800-\uf8ff\U000f0000-\U0010ffff]")
 # The cosine of the steepest slope, 8 degrees, at which text still counts as level.
@@ -164,7 +164,9 @@ def _run(line: dict[str, Any], painted: dict[tuple[float, float], list[tuple[int
                 glyph_id, operation = -1, glyphs[-1].operation if glyphs else -1
             else:
                 glyph_id, operation = found.pop() if len(found) > 1 else found[0]
-            if symbols and text in symbols:
+            if font == "ZapfDingbats" and (text, glyph_id) in MISNAMED_DINGBATS:
+                glyph_id, text = -1, MISNAMED_DINGBATS[text, glyph_id]
+            elif symbols and text in symbols:
                 glyph_id, text = -1, symbols[text]
             glyphs.append(Glyph(text, box, origin[0], origin[1], size, font, glyph_id, operation, spaced))
             spaced = False

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from ocr_eval_mcp.imaging.page_image import Pixels
+from ocr_eval_mcp.imaging.page_image import Pixels, resized
 from ocr_eval_mcp.model import Affine, Box, Line, enclosing, join_words
 from ocr_eval_mcp.pdf.visibility import Proof
 
@@ -18,7 +18,9 @@ LEAST_HEIGHT, MOST_HEIGHT = 4, 120
 CONTRAST = 20
 # The share of a row's surroundings that has about one grey, as paper has and a photograph has not.
 PLAIN_GROUND = 0.7
-MARGIN = 6.0
+# In points.
+MARGIN, LINE_HEIGHT = 6.0, 30
+SHRINK = 5
 
 
 class Print(NamedTuple):
@@ -29,7 +31,7 @@ class Print(NamedTuple):
 
 def other_print(proof: Proof) -> Print:
     """Where rows of letter-like blots show on the page without its text. Only these places can need OCR."""
-    rows = list(_rows_of_blots(proof.ground))
+    rows = [*_rows_of_blots(proof.ground), *_rows_of_large_blots(proof.ground), *_short_rows(proof)]
     boxes = [proof.to_points.box(box) for box, _ in rows]
     # A lone figure makes no row, so a picture with print in it is read whole.
     pictures = (
@@ -60,7 +62,36 @@ def merged(boxes: Iterable[Box]) -> list[Box]:
     return sorted(done, key=lambda box: (box.y0, box.x0))
 
 
-def _rows_of_blots(ground: Pixels) -> Iterator[tuple[Box, int]]:
+def _rows_of_large_blots(ground: Pixels) -> Iterator[tuple[Box, int]]:
+    """A poster's headline is looked for on a smaller copy."""
+    if min(ground.shape) > MOST_HEIGHT:
+        small = resized(ground, ground.shape[1] // SHRINK, len(ground) // SHRINK)
+        for box, count in _rows_of_blots(small):
+            x0, y0, x1, y1 = (SHRINK * int(edge) for edge in box)
+            if y1 - y0 > MOST_HEIGHT and _has_tall_letters(ground[y0:y1, x0:x1]):
+                yield Box(x0, y0, x1, y1), count
+
+
+def _has_tall_letters(patch: Pixels) -> bool:
+    """When shrunk, a table or a diagram looks like print too, but it is not made of separate tall shapes."""
+    light = cv2.threshold(patch, 0, 255, cv2.THRESH_OTSU)[1]
+    blots = _blots(light if light.mean() < 128 else cv2.bitwise_not(light))
+    return int((blots[:, 3] > len(patch) / 2).sum()) >= 3
+
+
+def _short_rows(proof: Proof) -> Iterator[tuple[Box, int]]:
+    """Two blots are print only in a picture no higher than a line, such as a pasted number."""
+    to_pixels = proof.to_points.inverse()
+    for picture in proof.drawing.pictures:
+        if LEAST_HEIGHT < picture.height < LINE_HEIGHT:
+            x0, y0, x1, y1 = (max(0, round(edge)) for edge in to_pixels.box(picture))
+            patch = proof.ground[y0:y1, x0:x1]
+            for box, count in _rows_of_blots(patch, fewest=2) if patch.size else ():
+                if count == 2:
+                    yield Affine(dx=x0, dy=y0).box(box), count
+
+
+def _rows_of_blots(ground: Pixels, fewest: int = 3) -> Iterator[tuple[Box, int]]:
     left, top, width, height = cv2.boundingRect(cv2.compare(ground, int(ground[0, 0]), cv2.CMP_NE))
     if min(width, height) < LEAST_HEIGHT:
         return
@@ -73,7 +104,7 @@ def _rows_of_blots(ground: Pixels) -> Iterator[tuple[Box, int]]:
         for turned in (False, True):
             for x0, y0, x1, y1, count in _rows(blots[:, (1, 0, 3, 2)] if turned else blots):
                 box = Box(y0, x0, y1, x1) if turned else Box(x0, y0, x1, y1)
-                if _is_print(pixels, ink, box):
+                if count >= fewest and _is_print(pixels, ink, box):
                     yield Affine(dx=left, dy=top).box(box), count
 
 
@@ -103,7 +134,7 @@ def _rows(blots: NDArray[np.int32]) -> Iterator[tuple[int, int, int, int, int]]:
         else:
             open_rows.append([x, y, x + width, y + height, letters])
             rows.append(open_rows[-1])
-    return ((x0, y0, x1, y1, count) for x0, y0, x1, y1, count in rows if count >= 3)
+    return ((x0, y0, x1, y1, count) for x0, y0, x1, y1, count in rows)
 
 
 def _is_print(pixels: Pixels, ink: Pixels, box: Box) -> bool:

@@ -21,6 +21,15 @@ def _private(table: dict[str, str]) -> dict[str, str]:
 
 
 _DINGBATS = _table("345678Hlmnopqrstu", "✓✔✕✖✗✘★●❍■☐☐☐☐▲▼◆")
+# Where a PDF gives the standard font no encoding, MuPDF takes a glyph's name, such as a73, for the character 73.
+# The glyph's id tells these from the characters of those codes.
+MISNAMED_DINGBATS = dict(
+    zip(
+        zip("\x13\x14\x15\x16\x17\x18#GHIJKLMN", (*range(20, 26), 41, *range(77, 81), 82, 84, 85, 86), strict=True),
+        "✓✔✕✖✗✘★●❍■☐☐▲▼◆",
+        strict=True,
+    )
+)
 _WINGDINGS = _table('"(*lmnopqruvw\x9f\xa1\xa7\xa8\xab\xd8\xe0\xe8\xf0', "✂☎✉●❍■☐☐☐☐◆❖⬥•○▪☐★➢→➔⇨")
 _WINGDINGS |= _table("x\xfb\xfc\xfd\xfe", "☒✗✓☒☒")
 _WINGDINGS_2 = _table("OPQRST\x97\xa3", "✗✓☒☒☒☒•☐")

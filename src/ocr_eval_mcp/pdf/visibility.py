@@ -6,7 +6,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property, reduce
-from itertools import chain, compress
+from itertools import chain, compress, groupby
 
 import cv2
 import numpy as np
@@ -22,7 +22,7 @@ ZOOM, MOST_PIXELS = 1.4, 16_000_000
 # Grey levels by which the faintest visible text differs from its ground.
 LEAST_CONTRAST = 6
 # In points. Nothing smaller can be read, on paper or on a screen.
-LEAST_SIZE = 1.1
+LEAST_SIZE, LEAST_ADVANCE = 1.1, 0.3
 MOST_LAYERS = 6
 
 
@@ -47,6 +47,7 @@ class Proof:
             more = self._unseen([each for each in glyphs if each.operation in operations], operations)
             hidden, cut = hidden | more[0], cut | more[1]
         hidden.update(glyph for glyph in glyphs if glyph.size < LEAST_SIZE)
+        hidden.update(glyph for run in runs for glyph in _squeezed(run))
         for run in runs if hidden or cut else ():
             hidden.update(_hidden_with_neighbours(run, hidden, cut))
         return hidden
@@ -75,6 +76,15 @@ class Proof:
         ends = np.floor((boxes[:, 2:] - inset - origin) * self.zoom) + 1
         windows: NDArray[np.intp] = np.clip(np.hstack([starts, ends]), 0, self.ground.shape[::-1] * 2).astype(np.intp)
         return windows
+
+
+def _squeezed(run: Run) -> Iterator[Glyph]:
+    """Text of a fair size that is narrowed until its letters are one blot."""
+    for _, group in groupby(run.glyphs, lambda glyph: glyph.size):
+        glyphs = list(group)
+        length = math.hypot(glyphs[-1].x - glyphs[0].x, glyphs[-1].y - glyphs[0].y)
+        if length < LEAST_ADVANCE * len(glyphs) and sum(each.id >= 0 and each.text.isalnum() for each in glyphs) > 3:
+            yield from glyphs
 
 
 def _has_extent(glyph: Glyph) -> bool:

@@ -167,7 +167,7 @@ def _is_swap(claimed: str, seen: list[Sighting]) -> bool:
 
 
 def _is_foreign(text: str) -> bool:
-    return text >= "\u0370" and text.isalpha() and not is_unspaced(text)
+    return text >= "\u0370" and text.isalnum() and not is_unspaced(text)
 
 
 def _with_context(word: Sample) -> Sample:

@@ -88,7 +88,8 @@ def _on_the_page(reading: Page, regions: Sequence[Region], zoom: float) -> Itera
 
 
 def _is_text(line: Line) -> bool:
-    letters = sum(map(str.isalnum, line.text))
+    # A bar, such as one that blacks out a name, reads as the Chinese for "one".
+    letters = sum(map(str.isalnum, line.text.replace("一", "")))
     confidence = 1.0 if line.confidence is None else line.confidence
     return letters > 0 and confidence >= (LEAST_CONFIDENCE if letters > 3 else SURE)
 
