@@ -94,6 +94,11 @@ def test_a_near_match_is_taken_only_where_ocr_could_have_misread_it(confidence, 
     assert near == words[len(matches) :]
 
 
+@pytest.mark.parametrize("word", ["Winterbourne²", "¹Winterbourne", "cv_winterbourne_2.pdf"])
+def test_a_footnote_mark_or_an_underscore_does_not_hide_a_word(word):
+    assert Locator(laid_out(f"See {word} here")).find(Query(text="Winterbourne")).matches == [range(1, 2)]
+
+
 def test_max_edits_takes_near_matches_and_a_near_anchor_is_listed():
     page = laid_out("Miller 12\nMuller 34", source="text_layer")
     assert found(page, text="Miller", max_edits=1) == [["Miller", "Muller"], []]

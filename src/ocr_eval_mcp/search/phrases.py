@@ -20,7 +20,10 @@ from ocr_eval_mcp.text.lookalikes import as_digits, word_shape, worn_shape
 # An engine less sure than these of a word may have mistaken a worn letter for its like, or any letter for any other.
 SURE_OF_SHAPES, SURE_OF_LETTERS = 0.9, 0.75
 _DECIMAL_MARK = re.compile(r"(?<=\d)[.,](?=\d)(?!\d{3}(?!\d))")
-_COMPOUND = re.compile(r"(?<=[^\W\d]\W)|(?<=\d\W)(?!\d)")
+_RAISED = "⁰¹²³⁴-⁹"
+_COMPOUND = re.compile(
+    rf"(?<=[^\W\d][\W_])|(?<=\d[\W_])(?!\d)|(?<=[^\W\d{_RAISED}])(?=[{_RAISED}])|(?<=[{_RAISED}])(?=[^\W\d{_RAISED}])"
+)
 _DIGITS = re.compile(r"\d+")
 
 
@@ -31,7 +34,7 @@ def folded(text: str) -> str:
 
 
 def parts_of(text: str) -> list[str]:
-    """A compound such as Quartz-Smith or Li's, cut after its punctuation, but never inside a number."""
+    """A compound such as Li's, Li_CV or Li², cut at its punctuation or footnote mark, but never inside a number."""
     return [part for part in _COMPOUND.split(text) if part]
 
 
