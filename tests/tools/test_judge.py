@@ -159,6 +159,35 @@ def test_a_page_that_a_documents_text_leaves_out_is_omitted(server, book, tmp_pa
     assert [(each["page"], each["kind"]) for each in result["findings"]] == [(3, "omitted")]
 
 
+@pytest.mark.parametrize("blank", [0, 1, 2])
+def test_what_a_documents_text_gives_for_a_blank_page_is_invented(server, tmp_path, blank):
+    texts = [page_text(0), page_text(1)]
+    scanned_pdf([drawn(text) for text in (*texts[:blank], " ", *texts[blank:])]).save(tmp_path / "x.pdf")
+    readings = [
+        system(tmp_path, "true", x="\n".join(texts)),
+        system(tmp_path, "false", x="\n".join([*texts[:blank], INVENTED, *texts[blank:]])),
+    ]
+    result = server.call("compare_engines", path=tmp_path / "x.pdf", readings=readings)
+    findings = [(each["engine"], each["kind"], each["text"], each["page"]) for each in result["findings"]]
+    assert findings == [("false", "invented", INVENTED, blank + 1)]
+    assert "too poorly" not in result["recommendation"]
+
+
+def test_an_amount_without_its_minus_is_a_changed_number(server, tmp_path):
+    text = f"{PROSE[0]}\nThe balance is -318.40 today."
+    drawn(text).save(tmp_path / "x.png")
+    result = server.call("compare_engines", path=tmp_path / "x.png", text=text.replace("-318", "318"))
+    findings = [(each["kind"], each["text"], each["printed"]) for each in result["findings"]]
+    assert findings == [("changed_number", "318.40", "-318.40")]
+
+
+def test_json_is_not_judged_as_if_it_were_the_text(server, page, tmp_path):
+    (tmp_path / "a.json").write_text('{"text": "Two barges"}')
+    (tmp_path / "b.txt").write_text(page_text(0))
+    result = server.call("compare_engines", path=page, readings=[str(tmp_path / "a.json"), str(tmp_path / "b.txt")])
+    assert row(result, "a")["error"]["code"] == "invalid_text"
+
+
 def test_text_is_for_one_page_only(server, book):
     assert "single page" in str(server.error("compare_engines", path=book, text=page_text(0)))
     assert server.call("compare_engines", path=book, pages="3", text=page_text(2))["findings"] == []

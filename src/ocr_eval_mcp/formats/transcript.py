@@ -58,6 +58,8 @@ def parse_transcript(text: str, name: str, reduce_markup: bool = False) -> Trans
     for start, kind in _NOT_TEXT.items():
         if text.startswith(start):
             raise _invalid(name, f"is {kind}, not text")
+    if name.lower().endswith((".json", ".jsonl")) and text.lstrip().startswith(("{", "[")):
+        raise _invalid(name, "is JSON, not text")
     body, language = reduction.unfenced(text) if reduce_markup else (text, "")
     layout = _markup(body, name) if body.lstrip().startswith("<") else None
     transcript = layout or _plain(body)

@@ -116,7 +116,10 @@ def _loses_a_mark(original: _Number, claimed: _Number) -> bool:
     )
     is_shifted = bool(ours) and ours != theirs and re.fullmatch(r"\D*\d[\d.,]*\D*", claimed.text) is not None
     is_unsigned = _MINUS.search(original.text) and has_amount(original.text) and not re.search(r"[-(]", claimed.text)
-    return bool(is_shifted or is_unsigned) and _is_rejected(original, claimed.text, False)
+    if is_unsigned:
+        # The recogniser's scores are not asked about a word's outer marks.
+        return (confidence_of(original.run) or 0) >= SURE
+    return is_shifted and _is_rejected(original, claimed.text, False)
 
 
 def _has_other_digits(original: _Number, claimed: _Number, is_confirmed: bool) -> bool:

@@ -47,6 +47,15 @@ class LongText:
             stop = after.start
         return self._text[self._offset(start) : self._offset(stop)]
 
+    def between(self, number: int, count: int, preceding: str, following: str) -> str:
+        """The text of a page that has no words to find it by: what stands between its neighbours, if both are found."""
+        end = len(self._keys)
+        before = self._find(preceding, (number - 2) / count) if number > 1 else Extent(0, 0)
+        if before is None:
+            return ""
+        after = self._find(following, number / count, before.stop) if number < count else Extent(end, end)
+        return self._text[self._offset(before.stop) : self._offset(after.start)] if after else ""
+
     def _offset(self, word: int) -> int:
         return 0 if word <= 0 else self._offsets[word] if word < len(self._offsets) else len(self._text)
 

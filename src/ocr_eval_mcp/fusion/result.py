@@ -22,6 +22,8 @@ class OutsideText:
     text: str
     # Given if the text is a whole document's, with no page breaks: our reading of the page after, where this one ends.
     next_page: str | None = None
+    # And that of the page before, if this one has no words to find it by.
+    previous_page: str | None = None
 
 
 @dataclass(frozen=True)

@@ -55,6 +55,8 @@ def _best_sighted(pages: Sequence[Page]) -> Page:
 def _text_of_page(text: OutsideText, ref: PageRef, seeing: Page) -> str | None:
     if text.next_page is None:
         return text.text
+    if text.previous_page is not None:
+        return _long_text(text.text).between(ref.number, ref.page_count, text.previous_page, text.next_page)
     found = _long_text(text.text).page(ref.number, ref.page_count, seeing.text, text.next_page)
     if found is None and not seeing.unread_script and (mean_confidence(seeing.words) or 1) >= READS_WELL:
         return ""

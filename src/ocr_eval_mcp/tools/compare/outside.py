@@ -78,7 +78,8 @@ class OutsideTexts:
         if ref.page_count == 1 or (self._state.collection_pages == 1 and len(transcript.text) <= ONE_PAGE * longest):
             return self._of_one_page(name, transcript, transcript.text)
         self._note_markup(name, transcript)
-        return OutsideText(name, transcript.text, await self._next_page(ref))
+        previous = None if longest else await self._neighbour(ref, ref.number - 1)
+        return OutsideText(name, transcript.text, await self._neighbour(ref, ref.number + 1), previous)
 
     def _of_one_page(self, name: str, transcript: Transcript, text: str) -> OutsideText:
         hint = "Give the reading of this page alone, or cut it where it starts to loop."
@@ -90,11 +91,11 @@ class OutsideTexts:
         if transcript.markup_removed:
             self._state.with_markup.add(name)
 
-    async def _next_page(self, ref: PageRef) -> str:
-        """Our reading of it, which only helps to find where this page ends."""
-        if ref.number == ref.page_count:
+    async def _neighbour(self, ref: PageRef, number: int) -> str:
+        """Our reading of it, which only helps to find where this page starts or ends."""
+        if not 1 <= number <= ref.page_count:
             return ""
         try:
-            return (await self._reader.read_uncorrected(replace(ref, number=ref.number + 1), "auto", "auto")).text
+            return (await self._reader.read_uncorrected(replace(ref, number=number), "auto", "auto")).text
         except OcrError:
             return ""

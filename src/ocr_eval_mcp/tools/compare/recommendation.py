@@ -52,8 +52,9 @@ def recommend(contest: Contest) -> Recommendation:
         return Recommendation(best, False, f"{sentence} {contest.second_engine_hint}")
     second, fused = others[0], pooled_fused(pages)
     figures = f"{best} has an estimated {rate:.1%} of words wrong, and {second} {pooled(pages, second):.1%}."
-    if len(pages) > 1:
-        figures += f" It leads on {sum(gap > 0 for gap in _gaps(pages, best, second))} of {len(pages)} pages."
+    won = sum(gap > 0 for gap in _gaps(pages, best, second))
+    if len(pages) > 1 and won:
+        figures += f" It leads on {won} of {len(pages)} pages."
     doubt = _doubt(contest, best, second)
     choice = best
     if best in contest.outside:
@@ -76,6 +77,8 @@ def _among_texts(contest: Contest, leaders: set[str]) -> str:
     figures = [f"{name} ({pooled(pages, name):.1%})" for name in texts]
     if len(texts) == 1:
         return f"{texts[0]} has {pooled(pages, texts[0]):.1%} wrong."
+    if pooled(pages, texts[0]) == pooled(pages, texts[1]):
+        return f"Of the texts given, {figures[0]} and {figures[1]} are level."
     lead = "only narrowly ahead" if _doubt(contest, *texts) else "clearly ahead"
     return f"Of the texts given, {figures[0]} is {lead} of {figures[1]}."
 
@@ -91,7 +94,9 @@ def _doubt(contest: Contest, best: str, second: str) -> str:
     pages = contest.pages
     gap, gaps = pooled(pages, second) - pooled(pages, best), _gaps(pages, best, second)
     is_clear = is_clear_lead(gap, pooled_margin(pages, best, second))
-    if not is_clear and mean(page.legibility for page in pages) < LEAST_LEGIBILITY:
+    # A blank page has no legible word, and needs none.
+    legibilities = [page.legibility for page in pages if page.words]
+    if not is_clear and legibilities and mean(legibilities) < LEAST_LEGIBILITY:
         return (
             "That is not decisive, since the local engines read these pages too poorly to arbitrate. To settle it, add "
             f"another system's text to readings, or {TRANSCRIBE}."
