@@ -19,6 +19,8 @@ class Route:
     fallbacks: tuple[Spec, ...] = ()
     # The Tesseracts, whose packs tell which script a page is in.
     tesseracts: tuple[Spec, ...] = ()
+    # Whether each word may come from whichever reader won the trial for it, as with `auto`.
+    chooses: bool = False
 
     @property
     def specs(self) -> tuple[Spec, ...]:
@@ -26,7 +28,7 @@ class Route:
 
     @property
     def fingerprint(self) -> tuple[object, ...]:
-        return len(self.fallbacks), *(spec.fingerprint for spec in self.specs)
+        return len(self.fallbacks), self.chooses, *(spec.fingerprint for spec in self.specs)
 
 
 def engine_name(given: str) -> str:
@@ -84,7 +86,7 @@ class Selection:
         if engine_name(engine) != "auto":
             return route
         wider = (spec for spec in self._installed if route.engine.probe.lacks(spec.probe.languages or ()))
-        return replace(route, fallbacks=tuple(wider))
+        return replace(route, fallbacks=tuple(wider), chooses=bool(self._tesseracts))
 
     def witness(self) -> Route:
         """What checks a vision model: `auto`, or the first local engine if none has the languages."""

@@ -1,4 +1,4 @@
-"""Which languages a page is read in."""
+"""Which languages a page is read in, and what to tell the user where an engine lacks one."""
 
 from __future__ import annotations
 
@@ -8,15 +8,20 @@ from dataclasses import dataclass
 from ocr_eval_mcp.engines.registry import Spec
 from ocr_eval_mcp.engines.selection import Route
 from ocr_eval_mcp.engines.tesseract.engine import install_command
+from ocr_eval_mcp.imaging.line_region import LineRegion
 from ocr_eval_mcp.model import Line
-from ocr_eval_mcp.pipeline.script import Script
+from ocr_eval_mcp.pipeline.mixing import MixedLine, find_mixed_lines
+from ocr_eval_mcp.pipeline.packs import Packs
+from ocr_eval_mcp.pipeline.trial import Script, is_fraktur
 from ocr_eval_mcp.recognition.lines import LineReader
-from ocr_eval_mcp.text.languages import LANGUAGES, RAPIDOCR_SCRIPTS, is_unspaced
+from ocr_eval_mcp.text.languages import FRAKTUR, LANGUAGES, LATIN_SCRIPTS, RAPIDOCR_SCRIPTS, is_unspaced
 from ocr_eval_mcp.text.lexicon import rank_languages
 
-SAMPLE_LINES = 10
+SAMPLE_LINES = 8
 SECOND_LANGUAGE, SURE_LANGUAGE = 0.2, 0.7
 SOME_LATIN = 6
+USE_AUTO = "Read it with engine=auto"
+HANDWRITING = "Handwriting needs a vision model: name one as the engine, or read the page's picture yourself."
 
 
 @dataclass(frozen=True)
@@ -24,59 +29,92 @@ class Languages:
     """The page's languages, the main one first, whether or not any engine has them."""
 
     codes: tuple[str, ...]
-    sure: bool
-    script: Script
+    sure: bool = True
+    # Much of the writing gave no letters, and nothing tells what it is.
+    has_unknown_script: bool = False
+    mixed: tuple[MixedLine, ...] = ()
 
     @property
     def beyond_rapidocr(self) -> bool:
-        return any(LANGUAGES[code].script not in RAPIDOCR_SCRIPTS for code in self.codes)
+        return LANGUAGES[self.codes[0]].script not in RAPIDOCR_SCRIPTS
+
+    @property
+    def of_some_words(self) -> list[str]:
+        return list(dict.fromkeys(each.language for line in self.mixed for each in line.foreign.values()))
 
     def within(self, spec: Spec) -> tuple[str, ...]:
         """Those that the engine has, or English if it has none of them."""
-        codes = tuple(code for code in self.codes if not spec.probe.lacks([code]))
-        return codes or tuple(code for code in ["en"] if not spec.probe.lacks([code]))
+        codes = ("de" if code == FRAKTUR and spec.probe.lacks([code]) else code for code in self.codes)
+        known = tuple(code for code in dict.fromkeys(codes) if not spec.probe.lacks([code]))
+        return known or tuple(code for code in ["en"] if not spec.probe.lacks([code]))
+
+    def misread_by(self, route: Route) -> list[LineRegion]:
+        """Where the words are that the route has no reader for."""
+        lacking = self._lacking(route)
+        return [region for line in self.mixed for region, each in line.foreign.items() if each.language in lacking]
+
+    def _lacking(self, route: Route) -> list[str]:
+        lacking = route.engine.probe.lacks(self.of_some_words)
+        return [code for code in lacking if not (route.chooses and _able(route, code))]
 
     def warnings(self, route: Route) -> list[str]:
         spec, main = route.engine, self.codes[0]
-        if spec.probe.lacks([main]) and (self.sure or self.beyond_rapidocr):
-            if able := [each.name for each in route.tesseracts if not each.probe.lacks([main])]:
-                remedy = f"Read it with engine=auto or engine={able[0]}."
-            else:
-                remedy = f"Install Tesseract's language pack '{LANGUAGES[main].tesseract}': {install_command([main])}"
-            kind = f"{LANGUAGES[main].script} script, language '{main}'"
+        if main == FRAKTUR:
+            if _able(route, main) and (route.chooses or spec.name in _able(route, main)):
+                return []
+            return [f"This page is in Fraktur, in which {spec.name} gets many letters wrong. {_remedy(route, main)}"]
+        if self.has_unknown_script:
+            packs = f" For Cyrillic, Arabic, Korean or Greek: {install_command(['ru', 'ar', 'ko', 'el'])}"
             return [
-                f"This page has text ({kind}) that {spec.name} cannot read, so letters are wrong or missing. {remedy}"
+                "Much of the writing gave no text. It may be worn, handwritten, or in a script that needs a Tesseract "
+                f"language pack.{'' if route.tesseracts else packs} {HANDWRITING}"
             ]
-        # Print that no Tesseract could try is no surprise in a language that only this engine has.
-        is_explained = self.beyond_rapidocr and all(each.probe.lacks([main]) for each in route.tesseracts)
-        if self.script.examined and not self.script.name and not is_explained:
-            missing = [
-                code for code in ("ru", "el", "ar", "ko") if all(each.probe.lacks([code]) for each in route.tesseracts)
-            ]
-            remedy = f" For Cyrillic, Greek, Arabic or Korean: {install_command(missing)}" if missing else ""
-            return [
-                "Some marks gave no text. They may be handwriting, a barcode, or a script that needs a Tesseract "
-                f"language pack.{remedy}"
-            ]
-        return []
+        needed = [main] if self.sure or self.beyond_rapidocr else []
+        return [
+            f"This page has text ({LANGUAGES[code].script} script, language '{code}') that {spec.name} cannot read, "
+            f"so letters are wrong or missing. {_remedy(route, code)}"
+            for code in (*spec.probe.lacks(needed), *self._lacking(route))
+        ]
 
 
-def page_languages(asked: Sequence[str], reader: LineReader, script: Script, whole_page: bool) -> Languages:
-    if asked:
-        unasked = (
-            [script.language] if script.name and script.name not in (LANGUAGES[code].script for code in asked) else []
-        )
-        return Languages((*unasked, *asked), True, script)
-    lines = reader.read(reader.found.strips if whole_page else reader.found.spread(SAMPLE_LINES))
-    codes, sure = _detect(lines)
-    if not script.name:
-        return Languages(codes, sure, script)
-    has_latin = sum(char.isascii() and char.isalpha() for char in _sure_text(lines)) >= SOME_LATIN
-    return Languages((script.language, *(codes[:1] if has_latin else ())), True, script)
+def is_about_language(warning: str) -> bool:
+    return USE_AUTO in warning or "language pack" in warning
 
 
-def _sure_text(lines: Sequence[Line]) -> str:
-    return " ".join(line.text for line in lines if (line.confidence or 0) > 0.7)
+def _able(route: Route, language: str) -> list[str]:
+    return [spec.name for spec in route.tesseracts if not spec.probe.lacks([language])]
+
+
+def _remedy(route: Route, language: str) -> str:
+    if able := _able(route, language):
+        return f"{USE_AUTO} or engine={able[0]}."
+    return f"Install Tesseract's language pack '{LANGUAGES[language].tesseract}': {install_command([language])}"
+
+
+def page_languages(asked: Sequence[str], reader: LineReader, packs: Packs, script: Script) -> Languages:
+    """Only where no language is given is every line looked at, for words in another script."""
+    is_whole = not asked and not script.language
+    lines = reader.read(reader.found.strips if is_whole else reader.found.spread(SAMPLE_LINES))
+    codes, sure = (tuple(asked), True) if asked else _detect(lines)
+    if script.language:
+        if LANGUAGES[script.language].script in (LANGUAGES[code].script for code in asked):
+            return Languages(tuple(sorted(codes, key=lambda code: LANGUAGES[code].script in RAPIDOCR_SCRIPTS)))
+        has_latin = sum(char.isascii() and char.isalpha() for char in _sure_text(lines, 0.9)) >= SOME_LATIN
+        return Languages((script.language, *(asked or (codes[:1] if has_latin else ()))))
+    if "de" in codes and FRAKTUR not in codes and is_fraktur(reader, lines, packs):
+        return Languages((FRAKTUR, *(code for code in asked if code != "de")))
+    languages = Languages(codes, sure)
+    if languages.beyond_rapidocr:
+        return languages
+    if asked or script.is_unknown:
+        return Languages(codes, sure, script.is_unknown)
+    mixed = find_mixed_lines(reader, packs, codes)
+    others = Languages(codes, mixed=mixed).of_some_words
+    return Languages(tuple(dict.fromkeys((*codes, *others))), sure, mixed=mixed)
+
+
+def _sure_text(lines: Sequence[Line], least_confidence: float = 0.7) -> str:
+    return " ".join(line.text for line in lines if (line.confidence or 0) > least_confidence)
 
 
 def _detect(lines: Sequence[Line]) -> tuple[tuple[str, ...], bool]:
@@ -85,9 +123,7 @@ def _detect(lines: Sequence[Line]) -> tuple[tuple[str, ...], bool]:
     if len(unspaced) > max(1, len(text) // 20):
         is_japanese = sum("\u3040" <= char <= "\u30ff" for char in unspaced) > len(unspaced) // 10
         return ("ja" if is_japanese else "zh",), True
-    ranked = {
-        code: score for code, score in rank_languages(text).items() if LANGUAGES[code].script in ("Latin", "Vietnamese")
-    }
+    ranked = {code: score for code, score in rank_languages(text).items() if LANGUAGES[code].script in LATIN_SCRIPTS}
     if not ranked:
         return ("en",), False
     first, *others = ranked

@@ -43,15 +43,14 @@ def read_layer(ref: PageRef, options: Options) -> Layer:
 
 def read_pixels(context: WorkerContext, given: PageInput, route: Route, prepared: Preparation | None = None) -> Page:
     """OCR by the route's engine or, if the page is in a script that it lacks, by the first fallback that has it."""
-    from ocr_eval_mcp.pipeline.fallback import with_fallback
+    from ocr_eval_mcp.pipeline.fallback import read_by_best
     from ocr_eval_mcp.pipeline.preparation import prepare
     from ocr_eval_mcp.pipeline.reading import run_engine
 
     started = time.perf_counter() - (prepared.seconds if prepared else 0.0)
     if prepared is None and not route.engine.untouched:
         prepared = prepare(context, given, route)
-    page = run_engine(context, given, route, prepared)
-    page = with_fallback(context, given, route, prepared, page)
+    page = read_by_best(context, given, route, prepared) if prepared else run_engine(context, given, route, None)
     given.ref.source.require_unchanged()
     return replace(page, elapsed_s=time.perf_counter() - started)
 

@@ -1,4 +1,4 @@
-"""The one stage ahead of all engines: a page cleaned, stood upright and deskewed, with its lines found."""
+"""The one stage ahead of all engines: a page cleaned, upright and deskewed, with its lines and languages."""
 
 from __future__ import annotations
 
@@ -16,8 +16,10 @@ from ocr_eval_mcp.imaging.line_region import LineRegion
 from ocr_eval_mcp.imaging.page_image import PageImage, best_channel, grey, ink_mask, letter_heights
 from ocr_eval_mcp.job_types import WorkerContext
 from ocr_eval_mcp.model import Box
+from ocr_eval_mcp.pipeline.language import Languages, page_languages
+from ocr_eval_mcp.pipeline.packs import Packs
 from ocr_eval_mcp.pipeline.page_input import PageInput
-from ocr_eval_mcp.pipeline.script import Script, ScriptFinder, doubtful_regions
+from ocr_eval_mcp.pipeline.trial import Script, main_script
 from ocr_eval_mcp.recognition import models
 from ocr_eval_mcp.recognition.lines import SAMPLE, DetectedLines, LineReader, Sample, strength
 
@@ -37,8 +39,8 @@ class Preparation:
     page_image: PageImage
     found: DetectedLines
     sample: Sample
-    # What was learnt of a script that the built-in recogniser lacks, if the sample showed one.
-    script: Script
+    # The outcome of the trial.
+    languages: Languages
     seconds: float
 
     def line_reader(self, threads: int) -> LineReader:
@@ -56,6 +58,7 @@ class Preparation:
 
 def prepare(context: WorkerContext, given: PageInput, route: Route) -> Preparation:
     started, threads, preprocess = time.perf_counter(), context.threads, given.options.preprocess
+    asked = given.options.languages
     page_image, found = _with_lines(cleaned(given.load(), preprocess), threads)
     if not found.strips and (channel := _colour_channel(given)):
         page_image, found = _with_lines(cleaned(channel, preprocess), threads)
@@ -65,13 +68,12 @@ def prepare(context: WorkerContext, given: PageInput, route: Route) -> Preparati
     if abs(tilt := _tilt(found.strips)) > (PREPROCESS_TILT if preprocess else TILT):
         page_image, found = _with_lines(page_image.deskewed(tilt), threads)
     reader = LineReader(models.recogniser(), found, threads)
-    upside_down, script = _which_way_up(
-        reader, ScriptFinder(route.tesseracts, context.scratch, given.options.languages)
-    )
+    upside_down, script = _which_way_up(reader, Packs(route.tesseracts, context.scratch, found.pixels), asked)
     if upside_down:
         page_image, found = _with_lines(page_image.turned(180), threads)
         reader = LineReader(models.recogniser(), found, threads)
-    return Preparation(page_image, found, reader.sample(), script, time.perf_counter() - started)
+    languages = page_languages(asked, reader, Packs(route.tesseracts, context.scratch, found.pixels), script)
+    return Preparation(page_image, found, reader.sample(), languages, time.perf_counter() - started)
 
 
 def _with_lines(page_image: PageImage, threads: int) -> tuple[PageImage, DetectedLines]:
@@ -109,19 +111,18 @@ def _tilt(regions: Sequence[LineRegion]) -> float:
     return long[int(np.searchsorted(lengths, lengths[-1] / 2))].angle
 
 
-def _which_way_up(reader: LineReader, scripts: ScriptFinder) -> tuple[bool, Script]:
+def _which_way_up(reader: LineReader, packs: Packs, asked: Sequence[str]) -> tuple[bool, Script]:
     """Reads a few lines, and only if they read badly reads more, both ways. Returns whether to turn the page."""
     if _clarity(reader, reader.found.spread(SAMPLE)) > CLEAR:
-        return False, Script()
+        return False, main_script(reader, packs, asked)
     sample = reader.found.spread(2 * SAMPLE)
     turned = [region.reversed() for region in sample]
     other_way = LineReader(reader.recogniser, DetectedLines(reader.found.pixels, turned), reader.threads)
     upright, inverted = sum(map(strength, reader.read(sample))), sum(map(strength, other_way.read(turned)))
     if inverted > 1.5 * upright + 1 and _clarity(other_way, turned) > 0.6:
         return True, Script()
-    doubtful = doubtful_regions(reader, sample)
-    script = scripts.identify(reader, doubtful, either_way=len(doubtful) > len(sample) / 2) if doubtful else Script()
-    return script.upside_down or (not script.name and inverted > 2 * upright + 8), script
+    script = main_script(reader, packs, asked)
+    return script.upside_down or (not script.language and inverted > 2 * upright + 8), script
 
 
 def _clarity(reader: LineReader, regions: Sequence[LineRegion]) -> float:

@@ -13,48 +13,45 @@ from ocr_eval_mcp.engines.selection import Route
 from ocr_eval_mcp.errors import OcrError
 from ocr_eval_mcp.imaging.line_region import LineRegion
 from ocr_eval_mcp.imaging.page_image import PageImage
+from ocr_eval_mcp.imaging.stretches import is_pattern
 from ocr_eval_mcp.job_types import WorkerContext
 from ocr_eval_mcp.layout.order import lay_out
 from ocr_eval_mcp.layout.rules import Picture, find_rules
 from ocr_eval_mcp.model import Line, Page, mean_confidence
-from ocr_eval_mcp.pipeline.language import Languages, page_languages
+from ocr_eval_mcp.pipeline.language import HANDWRITING, is_about_language
+from ocr_eval_mcp.pipeline.mixing import with_doubts, with_foreign_words, with_latin_words, with_pack_words
 from ocr_eval_mcp.pipeline.page_input import PageInput
 from ocr_eval_mcp.pipeline.preparation import Preparation, has_print
-from ocr_eval_mcp.pipeline.script import Script, ScriptFinder, doubtful_regions
-from ocr_eval_mcp.recognition.lines import LineReader
+from ocr_eval_mcp.recognition.lines import DetectedLines
 
-POOR_PAGE, UNSURE = 0.75, 0.7
+POOR_PAGE = 0.75
 MISSED_SHARE, LINE_ASPECT = 0.1, 3
-RETAKE = "Scan it again or retake the photo: flat, sharp and in even light. preprocess=true may help."
+RETAKE = "Scan it again or retake the photo: flat, sharp and in even light."
 
 
 def run_engine(context: WorkerContext, given: PageInput, route: Route, prepared: Preparation | None) -> Page:
-    spec, asked = route.engine, given.options.languages
+    spec = route.engine
     if prepared is None or spec.untouched:
+        asked = prepared.languages.within(spec) if prepared else given.options.languages
         page_image = given.load(grey=False)
         lines = _run(spec, Canvas(page_image.pixels, None, asked, context.threads, context.scratch))
         return _page(spec, page_image, tuple(lines), asked, [])
-    reader = prepared.line_reader(context.threads)
-    # This family is about to recognise every line anyway, so a look at all of them costs nothing.
-    reads_all = spec.family == "rapidocr"
-
-    def read_in(languages: Languages) -> list[Line]:
-        found = prepared.found
-        return _run(spec, Canvas(found.pixels, found, languages.within(spec), context.threads, context.scratch, reader))
-
-    languages = page_languages(asked, reader, prepared.script, reads_all or prepared.script.examined)
-    lines = read_in(languages)
-    # Reading doubtful lines a second time only to check a language that was given is not worth it.
-    if (reads_all or not asked) and not languages.script.name:
-        script = _script_among(lines, reader, ScriptFinder(route.tesseracts, context.scratch, asked))
-        if script.examined:
-            first, languages = languages, page_languages(asked, reader, script, True)
-            lines = lines if languages.within(spec) == first.within(spec) else read_in(languages)
-    warnings = languages.warnings(route) or _missed_print(prepared.found.strips, lines)
+    reader, found, languages = prepared.line_reader(context.threads), prepared.found, prepared.languages
+    lines = _run(spec, Canvas(found.pixels, found, languages.within(spec), context.threads, context.scratch, reader))
+    misread = languages.misread_by(route)
+    lines = with_doubts(lines, misread)
+    if route.chooses:
+        lines = with_foreign_words(lines, languages.mixed)
+        if languages.beyond_rapidocr and spec in route.tesseracts:
+            lines = with_latin_words(lines, reader, languages.codes[0])
+    elif spec in route.tesseracts and not misread:
+        lines = with_pack_words(lines, languages.mixed)
+    warnings = languages.warnings(route) or _missed_print(found, lines)
     ordered, blocks = lay_out(lines, lambda: find_rules(Picture(prepared.page_image.pixels), lines))
     page = _page(spec, prepared.page_image, ordered, languages.codes, warnings)
-    unread_script = languages.beyond_rapidocr and bool(spec.probe.lacks(languages.codes[:1]))
-    return replace(page, blocks=blocks, unread_script=unread_script)
+    lacks_main = languages.beyond_rapidocr and bool(spec.probe.lacks(languages.codes[:1]))
+    lacks_much = sum(each.length for each in misread) > MISSED_SHARE * sum(each.length for each in found.strips)
+    return replace(page, blocks=blocks, unread_script=lacks_main or lacks_much)
 
 
 def _run(spec: Spec, canvas: Canvas) -> list[Line]:
@@ -66,14 +63,6 @@ def _run(spec: Spec, canvas: Canvas) -> list[Line]:
     except Exception as error:
         message = f"The engine {spec.name} failed: {type(error).__name__}: {error}"
         raise OcrError("engine_failed", message, "Check its profile, or use another engine.") from None
-
-
-def _script_among(lines: Sequence[Line], reader: LineReader, scripts: ScriptFinder) -> Script:
-    """Looks for another script where the engine was unsure or read little, since preparation saw only a few lines."""
-    regions = reader.found.strips
-    unsure = {region for region, confidence in _confidences(regions, lines).items() if (confidence or 0) < UNSURE}
-    doubtful = doubtful_regions(reader, [region for region in regions if reader.has_read(region) or region in unsure])
-    return scripts.identify(reader, doubtful) if doubtful else Script()
 
 
 def _confidences(regions: Sequence[LineRegion], lines: Sequence[Line]) -> dict[LineRegion, float | None]:
@@ -88,12 +77,13 @@ def _confidences(regions: Sequence[LineRegion], lines: Sequence[Line]) -> dict[L
     return found
 
 
-def _missed_print(regions: Sequence[LineRegion], lines: Sequence[Line]) -> list[str]:
+def _missed_print(found: DetectedLines, lines: Sequence[Line]) -> list[str]:
     """A warning if much of the lines' length gave no words. That cannot be known without boxes."""
     if not lines or not all(word.box and word.confidence is not None for line in lines for word in line.words):
         return []
-    missed = sum(region.aspect for region, confidence in _confidences(regions, lines).items() if confidence is None)
-    share = missed / (sum(region.aspect for region in regions) or 1)
+    unread = [region for region, confidence in _confidences(found.strips, lines).items() if confidence is None]
+    missed = sum(region.aspect for region in unread if not is_pattern(region.crop(found.pixels)))
+    share = missed / (sum(region.aspect for region in found.strips) or 1)
     if share <= MISSED_SHARE:
         return []
     return [f"About {share:.0%} of the print gave no text. Try engine=consensus, or look at the page."]
@@ -103,10 +93,11 @@ def _page(
     spec: Spec, page_image: PageImage, lines: tuple[Line, ...], languages: Sequence[str], warnings: list[str]
 ) -> Page:
     confidence = mean_confidence(word for line in lines for word in line.words)
-    if not lines and has_print(page_image):
-        warnings = [*warnings, f"The page has ink on it, but no text was read. {RETAKE}"]
-    elif confidence is not None and confidence < POOR_PAGE and not warnings:
-        warnings = [f"This page reads poorly, so expect many errors. {RETAKE}"]
+    is_explained = any(map(is_about_language, warnings))
+    if not lines and not is_explained and has_print(page_image):
+        warnings = [*warnings, f"The page has ink on it, but no text was read. {RETAKE} {HANDWRITING}"]
+    elif confidence is not None and confidence < POOR_PAGE and not is_explained:
+        warnings = [f"This page reads poorly, so expect many errors. {RETAKE} {HANDWRITING}", *warnings]
     return Page(
         spec.name,
         page_image.width,

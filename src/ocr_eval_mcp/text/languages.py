@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from typing import NamedTuple
 
 from ocr_eval_mcp.errors import OcrError, did_you_mean
@@ -33,6 +34,8 @@ LANGUAGES = {
             ms:msa:Malay sw:swa:Swahili tl:fil:Tagalog la:lat:Latin mt:mlt:Maltese bs:bos:Croatian
             az:aze:AzeriLatin uz:uzb:UzbekLatin eo:epo:Esperanto""",
         ),
+        # Latin letters too, but RapidOCR mistakes many of them, and Tesseract has a pack of its own for them.
+        *_table("Fraktur", "de-Latf:frk:"),
         # Latin letters, but with tone marks that RapidOCR's alphabet lacks.
         *_table("Vietnamese", "vi:vie:Vietnamese"),
         *_table("Han", "zh:chi_sim:ChinesePRC zh-tw:chi_tra:ChineseTaiwan"),
@@ -61,10 +64,13 @@ LANGUAGES = {
         *_table("Ethiopic", "am:amh:"),
     )
 }
-RAPIDOCR_SCRIPTS = ("Latin", "Han", "Japanese")
+FRAKTUR = "de-Latf"
+RAPIDOCR_SCRIPTS = ("Latin", "Fraktur", "Han", "Japanese")
+LATIN_SCRIPTS = ("Latin", "Fraktur", "Vietnamese")
 _ALIASES = {language.tesseract.replace("_", "-"): code for code, language in LANGUAGES.items()} | {
     "ger": "de", "fre": "fr", "dut": "nl", "cze": "cs", "slo": "sk", "rum": "ro", "gre": "el", "per": "fa",
     "zho": "zh", "chi": "zh", "nb": "no", "nn": "no", "nob": "no", "zh-hant": "zh-tw", "zh-hk": "zh-tw",
+    "de-latf": FRAKTUR, "deu-latf": FRAKTUR,
 }  # fmt: skip
 
 _UNSPACED = re.compile("[\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef\U00020000-\U0003ffff]")
@@ -74,6 +80,12 @@ _RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 def is_unspaced(text: str) -> bool:
     """Whether the text has a character of Chinese or Japanese, which put no spaces between words."""
     return _UNSPACED.search(text) is not None
+
+
+def is_in_script(char: str, script: str) -> bool:
+    """Whether this is a letter or a mark of a script whose letters Unicode names after it, as it does Cyrillic."""
+    name = "LATIN" if script in LATIN_SCRIPTS else script.upper()
+    return unicodedata.category(char)[0] in "LM" and unicodedata.name(char, "").startswith(name)
 
 
 def has_right_to_left(text: str) -> bool:

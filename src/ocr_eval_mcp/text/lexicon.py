@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from functools import cache, lru_cache
 from typing import Any
 
-from ocr_eval_mcp.text.languages import LANGUAGES
+from ocr_eval_mcp.text.languages import FRAKTUR, LANGUAGES
 
 LEAST_LETTERS = 12
 _LETTERS = re.compile(r"[^\W\d_]+")
@@ -30,8 +30,9 @@ def rank_languages(text: str) -> dict[str, float]:
     return {guess["lang"]: guess["score"] for guess in _detector().detect(words, k=4) if guess["lang"] in LANGUAGES}
 
 
-@lru_cache(maxsize=8)
-def _word_list(language: str) -> dict[str, float]:
+@lru_cache(maxsize=12)
+def word_list(language: str) -> dict[str, float]:
+    """The language's common words, each with its Zipf frequency. Empty if there is no list."""
     import wordfreq
 
     path = wordfreq.available_languages("small").get(_LIST_NAMES.get(language, language))
@@ -46,7 +47,8 @@ class Lexicon:
 
         # A list's words are in this form: Turkish keeps its dotless i, Arabic loses its vowels, Serbian is in Latin.
         self._listed_form = preprocess_text
-        self._lists = {language: words for language in languages if (words := _word_list(language))}
+        spoken = ["de" if language == FRAKTUR else language for language in languages]
+        self._lists = {language: words for language in spoken if (words := word_list(language))}
         self.has_side_carons = bool(languages) and languages[0] in ("cs", "sk")
 
     def zipf(self, word: str) -> float:

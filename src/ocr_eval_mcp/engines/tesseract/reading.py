@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import math
 import re
 from collections import defaultdict
 from collections.abc import Sequence
@@ -16,21 +17,24 @@ import numpy as np
 from PIL import Image
 
 from ocr_eval_mcp.engines import process
+from ocr_eval_mcp.engines.tesseract.old_print import restored
 from ocr_eval_mcp.errors import OcrError
 from ocr_eval_mcp.imaging.line_region import LineRegion
 from ocr_eval_mcp.imaging.page_image import Pixels, resized
 from ocr_eval_mcp.model import Box, Line, Word
 from ocr_eval_mcp.recognition.lines import LineReader
-from ocr_eval_mcp.text.languages import LANGUAGES
+from ocr_eval_mcp.text.languages import LANGUAGES, LATIN_SCRIPTS, has_right_to_left
 
 LINE_HEIGHT, LINE_MARGIN = 40, 6
 WIDEST = 30_000
-NOISE, PLAINLY_LATIN = 0.25, 0.9
+NOISE, PLAINLY_LATIN = 0.25, 0.85
 ONE_LINE, RAW_LINE = "7", "13"
 LOST_LINE = 6
 # Time follows width, so wide print is squeezed to this many line heights a character.
 PITCH = 0.41
 LINES_PER_PROCESS = 8
+# The most pixels of line that the script detector gets.
+SCRIPT_SAMPLE = 2400
 # The pool owns all parallelism; and glibc would hand memory back to the system after every line.
 VARIABLES = {"OMP_THREAD_LIMIT": "1", "MALLOC_TOP_PAD_": "16000000"}
 _DIRECTION_MARKS = str.maketrans("", "", "\u200e\u200f")
@@ -64,18 +68,24 @@ class Session:
         with ThreadPoolExecutor(reader.threads) as pool:
             shares = pool.map(lambda job: zip(job[0], self.read_each(reader.found.pixels, *job), strict=True), jobs)
             lines = dict(chain.from_iterable(shares))
-        return [lines[region] for region in reader.found.strips if (lines[region].confidence or 0) >= NOISE]
+        kept = [lines[region] for region in reader.found.strips if (lines[region].confidence or 0) >= NOISE]
+        return restored(kept, languages)
 
     def read_each(
-        self, pixels: Pixels, regions: Sequence[LineRegion], languages: Sequence[str], squeeze: float = 1.0
+        self,
+        pixels: Pixels,
+        regions: Sequence[LineRegion],
+        languages: Sequence[str],
+        squeeze: float = 1.0,
+        shortest: float = LOST_LINE,
     ) -> list[Line]:
         """One line for each region. Tesseract's own line finder rejects some, which are then read without it."""
-        lines = dict(zip(regions, self._read_once(pixels, regions, languages, squeeze), strict=True))
-        lost = [region for region in regions if region.aspect > LOST_LINE and not lines[region].words]
-        lines.update(zip(lost, self._read_once(pixels, lost, languages, squeeze, RAW_LINE), strict=True))
+        lines = dict(zip(regions, self.read_once(pixels, regions, languages, squeeze), strict=True))
+        lost = [region for region in regions if region.aspect > shortest and not lines[region].words]
+        lines.update(zip(lost, self.read_once(pixels, lost, languages, squeeze, RAW_LINE), strict=True))
         return [lines[region] for region in regions]
 
-    def _read_once(
+    def read_once(
         self,
         pixels: Pixels,
         regions: Sequence[LineRegion],
@@ -104,11 +114,12 @@ class Session:
             lines[at] = max(Line(tuple(found)), lines[at], key=lambda line: line.confidence or 0)
         return lines
 
-    def script_of(self, pixels: Pixels, regions: Sequence[LineRegion]) -> str:
+    def script_of(self, pixels: Pixels, regions: Sequence[LineRegion], zoom: float) -> str:
         """Tesseract's guess at the script of these lines, or "" if it has none."""
-        crops = [line_picture(pixels, region)[:, :2000] for region in regions]
-        width = max(crop.shape[1] for crop in crops)
-        stacked = np.vstack([np.pad(crop, ((0, 0), (0, width - crop.shape[1])), constant_values=255) for crop in crops])
+        row = np.hstack([line_picture(pixels, region)[:, : SCRIPT_SAMPLE // 2] for region in regions])
+        # It wants some dozens of letters, and takes the same ones again.
+        stacked = np.tile(row, (2, math.ceil(SCRIPT_SAMPLE / 2 / row.shape[1])))[:, :SCRIPT_SAMPLE]
+        stacked = resized(stacked, round(stacked.shape[1] * zoom), round(stacked.shape[0] * zoom))
         try:
             report = self._run([stacked], ["--psm", "0", "-l", "osd", "-c", "min_characters_to_try=10"])
         except OcrError:
@@ -132,9 +143,9 @@ class Session:
                 left, top, width, height = map(int, cells[6:10])
                 words, start = lines[tuple(map(int, cells[1:5]))], spaced.find(text, at)
                 confidence = min(1.0, max(0.0, float(cells[10]) / 100))
-                words.append(
-                    Word(text, Box(left, top, left + width, top + height), confidence, bool(words) and start == at)
-                )
+                # That text lacks some of the spaces of a line that runs from right to left.
+                joined = bool(words) and start == at and not has_right_to_left(words[-1].text + text)
+                words.append(Word(text, Box(left, top, left + width, top + height), confidence, joined))
                 at = start + len(text) if start >= 0 else at
         return lines
 
@@ -160,12 +171,12 @@ def line_picture(pixels: Pixels, region: LineRegion, squeeze: float = 1.0) -> Pi
 
 def _by_script(reader: LineReader, languages: Sequence[str]) -> list[tuple[list[LineRegion], Sequence[str]]]:
     """On a mixed page, plainly Latin lines are kept from the other pack, which would put its look-alikes in them."""
-    latin = [code for code in languages if LANGUAGES[code].script == "Latin"]
+    latin = [code for code in languages if LANGUAGES[code].script in LATIN_SCRIPTS]
     if len(latin) in (0, len(languages)):
         return [(reader.found.strips, languages)]
     is_plain = {
         region: not unread
-        and (line.confidence or 0) > PLAINLY_LATIN
+        and all((word.confidence or 0) > PLAINLY_LATIN for word in line.words)
         and line.text.isascii()
         and sum(map(str.islower, line.text)) > 5
         for region, (line, unread) in zip(reader.found.strips, reader.recognise(reader.found.strips), strict=True)

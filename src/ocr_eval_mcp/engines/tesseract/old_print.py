@@ -1,0 +1,132 @@
+"""Letters of old print that Tesseract's packs lack, and put others in place of."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import cache
+
+from ocr_eval_mcp.model import Line, Word
+from ocr_eval_mcp.text.languages import FRAKTUR
+from ocr_eval_mcp.text.lexicon import Lexicon, word_list
+
+# What was read, as a pattern, and what may have been printed.
+Confusions = Sequence[tuple[str, str]]
+
+# The pack was taught the ligatures ch and ck as < and >, and often leaves them out.
+_FRAKTUR_LIGATURES: Confusions = (
+    ("ſ", "s"),
+    (r"c?<h?(?=[^\W\d])|(?<=[^\W\d])c?<h?", "ch"),
+    (r"(?<=[^\W\d])c?>k?", "ck"),
+)
+_FRAKTUR: Confusions = (
+    ("(?<!c)h", "ch"), ("(?<!c)k", "ck"), ("(?<=.)[ßk]", "tz"), ("(?<=[^\\W\\d])[358]", "s"), ("d", "ck"), ("d", "ch"),
+    ("^J", "I"), ("^I", "J"), ("^N", "R"), ("f", "s"), ("s", "f"), ("f", "k"), ("(?<=s)i", "t"), ("x", "r"),
+)  # fmt: skip
+# Russian before 1918 has ѣ and і, and a hard sign after each last consonant.
+_HARD_SIGN = re.compile(r"[бвгдзклмнпрстфхш][ъЪЬ]\W*$")
+_OLD_RUSSIAN: Confusions = (
+    ("(?<=[^аеиоуыэюя])[ЪЬБВФф5$ёьъ]", "ѣ"), ("(?<=.)[ЪЬБФьр]$", "ъ"), ("(?<=.)[ЪЬ]", "ь"), ("ё", "е"),
+    ("(?<=.)[!1тгТу](?=[аеийоюя])", "і"), ("(?<=[^аеиоуыэюя])и(?=[аеийоюя])", "і"), ("(?<=[^аеиоуыэюя])(?=й)", "і"),
+)  # fmt: skip
+# Until about 1830 its т had three legs, and its і two dots.
+_THREE_LEGS: Confusions = (("[шщп]", "т"), ("шп|пш|ип|пи|ши|ни", "т"), ("ш", "щ"))
+_MODERN = str.maketrans("ѣіё", "еие")
+# Shares of a page's words.
+OLD_SPELLING = 0.06
+MOST_CHANGES, BEAM = 4, 4
+# In nats.
+CHANGE, LISTED = 2.0, 4.0
+SURE = 0.92
+_PARTS = re.compile(r"(\W*)(.*?)(\W*)")
+
+
+def restored(lines: Sequence[Line], languages: Sequence[str]) -> list[Line]:
+    """Changed words stay as doubtful as Tesseract left them."""
+    if FRAKTUR in languages:
+        lexicon = Lexicon(languages)
+        return _respelt(lines, lambda word: _fraktur(word, lexicon))
+    texts = [word.text for line in lines for word in line.words]
+    if "ru" not in languages or sum(bool(_HARD_SIGN.search(text)) for text in texts) <= max(
+        1, OLD_SPELLING * len(texts)
+    ):
+        return list(lines)
+    # In Russian т is nine times as common as ш.
+    has_three_legs = sum(text.count("ш") for text in texts) > sum(text.count("т") for text in texts) / 2
+    return _respelt(lines, lambda word: _old_russian(word.text, has_three_legs))
+
+
+def _respelt(lines: Sequence[Line], spell: Callable[[Word], str]) -> list[Line]:
+    return [replace(line, words=tuple(replace(word, text=spell(word)) for word in line.words)) for line in lines]
+
+
+def _variants(text: str, confusions: Confusions) -> Iterator[str]:
+    for read, printed in confusions:
+        for match in re.finditer(read, text):
+            yield text[: match.start()] + printed + text[match.end() :]
+
+
+def _parts(text: str) -> tuple[str, ...]:
+    """The punctuation before a word, the word, and the punctuation after it."""
+    match = _PARTS.fullmatch(text)
+    return match.groups() if match else ("", text, "")
+
+
+def _fraktur(word: Word, lexicon: Lexicon) -> str:
+    text = word.text
+    for read, printed in _FRAKTUR_LIGATURES:
+        text = re.sub(read, printed, text)
+    before, core, after = _parts(text)
+    # The hyphen is a slanted double stroke.
+    after = "-" if after == "=" and core.isalpha() else after
+    is_in_doubt = len(core) > 2 and (word.confidence or 0) < SURE and after != "-"
+    if is_in_doubt and not (core.isalpha() and lexicon.zipf(core)):
+        listed = [each for each in _variants(core, _FRAKTUR) if each.isalpha() and lexicon.zipf(each)]
+        core = max(listed, key=lexicon.zipf, default=core)
+    return before + core + after
+
+
+def _old_russian(text: str, has_three_legs: bool) -> str:
+    before, core, after = _parts(text)
+    if after.startswith("$"):
+        core, after = core + "$", after[1:]
+    if not re.search("[а-я]", core) and core not in ("ВЪ", "ВЬ"):
+        return text
+    confusions = (*_OLD_RUSSIAN, *(_THREE_LEGS if has_three_legs else ()))
+    is_whole = after not in ("-", "=", ".")
+    scores, beam = {core: _russian_score(core, is_whole)}, [core]
+    for changes in range(1, MOST_CHANGES + 1):
+        fresh = [each for known in beam for each in _variants(known, confusions) if each not in scores]
+        scores |= {each: _russian_score(each, is_whole) - CHANGE * changes for each in fresh}
+        beam = sorted(dict.fromkeys(fresh), key=lambda each: -scores[each])[:BEAM]
+    best = max(scores, key=scores.__getitem__)
+    return before + (best.replace("і", "ї") if has_three_legs else best) + after
+
+
+def _russian_score(text: str, is_whole: bool) -> float:
+    """The log-likelihood of the word's modern spelling, less what the old spelling itself forbids."""
+    modern = text.lower().translate(_MODERN).removesuffix("ъ")
+    triples, pairs = _russian_letter_counts()
+    padded = f"  {modern} " if is_whole else f"  {modern}"
+    score = sum(
+        math.log((triples[padded[at : at + 3]] + 0.01) / (pairs[padded[at : at + 2]] + 5))
+        for at in range(len(padded) - 2)
+    )
+    zipf = word_list("ru").get(modern, 0.0)
+    faults = len(re.findall("(?<=.)[А-Я]|ё|и(?=[аеийоюя])|^[^тТ]ѣ$", text))
+    if is_whole:
+        faults += bool(re.search("[бвгджзклмнпрстфхцчшщ]$", text))
+    return score + (LISTED + zipf - 3 if zipf and is_whole else 0.0) - 2 * CHANGE * faults
+
+
+@cache
+def _russian_letter_counts() -> tuple[Counter[str], Counter[str]]:
+    text = "  " + "  ".join(word_list("ru"))
+    triples = Counter(text[at : at + 3] for at in range(len(text) - 2))
+    pairs: Counter[str] = Counter()
+    for triple, count in triples.items():
+        pairs[triple[:2]] += count
+    return triples, pairs
