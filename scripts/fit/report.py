@@ -99,7 +99,8 @@ def report_local(judged):
     pages = {name: [(case.sample, case.pages[at]) for case, _ in pairs] for at, name in enumerate(LOCAL)}
     pages["consensus"] = [(case.sample, result.fused) for case, result in pairs]
     with_ocrad = [(case.sample, result.fused) for case, result in of_setting(judged, "weak third")]
-    for name, each in (pages | {"with ocrad": with_ocrad}).items():
+    same_pages = [both for both in pages["consensus"] if both[0] in {sample for sample, _ in with_ocrad}]
+    for name, each in (pages | {"with ocrad": with_ocrad, "without it": same_pages}).items():
         if each:
             rates = mean_over_kinds((sample.kind, *sample.word_errors(page.text)) for sample, page in each)
             print(f"  word error %, {name:10}", describe(rates))

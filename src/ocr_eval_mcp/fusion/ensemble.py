@@ -52,7 +52,9 @@ class Ensemble:
         self.backbone = self._backbone()
         self.network = ConfusionNetwork()
         for reading in dict.fromkeys([self.backbone, *self.witnesses, *self.voters, *readings.all]):
-            self.network.add(reading.name, reading.tokens, may_loop=not reading.is_witness)
+            # An engine's only reading is all that is known of the page, however it repeats itself.
+            may_loop = reading.name in checked or (not reading.is_witness and len(readings.all) > 1)
+            self.network.add(reading.name, reading.tokens, may_loop)
         self.slots = list(self.network.slots({reading.name for reading in self.heard}))
         self.candidates = [self._candidates(slot) for slot in self.slots]
 

@@ -16,6 +16,7 @@ from ocr_eval_mcp.fusion.result import Finding
 from ocr_eval_mcp.fusion.tokens import confidence_of, one_line, words_of
 from ocr_eval_mcp.model import enclosing
 from ocr_eval_mcp.recognition.verification import lattice_support
+from ocr_eval_mcp.text.lookalikes import as_digits
 from ocr_eval_mcp.text.words import has_digit, plain
 
 # A wrong number ranks as high as a passage of this many letters.
@@ -27,7 +28,6 @@ SURE = 0.9
 LONGEST = 80
 # Digits, with the letters among them that engines mistake for digits.
 _FIGURES = re.compile(r"(?<![^\W\dOolI])[OolI]*\d[\dOolI]*(?![^\W\d])|(?<=\d[.,])[OolI]+\b|\b[OolI]+(?=[.,]\d)|\d+")
-_AS_DIGITS = str.maketrans("OolI", "0011")
 _DECIMAL_MARK = re.compile(r"(?<=\d)[.,](?=\d)(?!\d{3}(?!\d))")
 _MINUS = re.compile(r"(?<![\w.,-])-[$£€]?\d")
 _AMOUNT = re.compile(r"\d[.,]\d\d\b")
@@ -50,7 +50,7 @@ class _Number:
 
     @cached_property
     def digits(self) -> str:
-        return "".join(self.text[at] for at in self.places).translate(_AS_DIGITS)
+        return as_digits("".join(self.text[at] for at in self.places).lower())
 
     def with_digits_of(self, other: _Number) -> str:
         """Spelt as it is, so that the recogniser is asked about the digits alone."""
