@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from functools import cache, cached_property, partial
 from statistics import median
@@ -45,7 +46,9 @@ class Typefaces:
         return median(self._measure(piece)[1] for piece in self._sample) or 1.0
 
     def is_bold(self, piece: Piece) -> bool:
-        return self._measure(piece)[1] > BOLD * self._body_stem * max(1.0, self.size(piece) / self.body_size) ** 0.7
+        return self._measure(piece)[1] > BOLD * self._body_stem * math.pow(
+            max(1.0, self.size(piece) / self.body_size), 0.7
+        )
 
     def type_of(self, piece: Piece) -> Type:
         box = around(word.box for word in piece.words if word.box)
