@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from ocr_eval_mcp.fs.files import Source
     from ocr_eval_mcp.fusion.result import FusionResult, OutsideText
     from ocr_eval_mcp.job_types import Options, PageRef, WorkerContext
-    from ocr_eval_mcp.model import Page
+    from ocr_eval_mcp.model import Page, Table
     from ocr_eval_mcp.optical.costs import PackedPage
     from ocr_eval_mcp.pipeline.layer import Layer
     from ocr_eval_mcp.scoring.metrics import Score
@@ -150,6 +150,13 @@ def score(context: WorkerContext, truth: str, pages: Sequence[str], mode: Mode) 
     from ocr_eval_mcp.scoring.metrics import score
 
     return score(truth, pages, mode)
+
+
+@_job
+def score_tables(context: WorkerContext, groups: Sequence[tuple[list[Table], list[Table]]], mode: Mode) -> list[float]:
+    from ocr_eval_mcp.scoring.teds import table_scores
+
+    return [score for reference, hypothesis in groups for score in table_scores(reference, hypothesis, mode)]
 
 
 @_job

@@ -84,7 +84,9 @@ async def _evaluate(call: Call, options: argparse.Namespace) -> tuple[Evaluation
     if page:
         page.write(report.html(result))
     if csv_file:
-        csv_file.write(csv_bytes(("engine", *CSV_COLUMNS, "error", "number_error"), _csv_rows(scores | {"": unusable})))
+        csv_file.write(
+            csv_bytes(("engine", *CSV_COLUMNS, "error", "number_error", "teds"), _csv_rows(scores | {"": unusable}))
+        )
     leader = result.engine or GIVEN
     faults = list(_limit_faults(result, scores[leader], options))
     if baseline:
@@ -125,7 +127,7 @@ def _csv_rows(scores: dict[str, list[FileScore]]) -> Iterator[list[object]]:
     for engine, files in scores.items():
         for file in files:
             error = file.error.message if file.error else ""
-            yield [engine, *(getattr(file, name) for name in CSV_COLUMNS), error, file.number_error]
+            yield [engine, *(getattr(file, name) for name in CSV_COLUMNS), error, file.number_error, file.teds]
 
 
 def _show_evaluation(result: Evaluation) -> None:
@@ -143,6 +145,7 @@ def _show_evaluation(result: Evaluation) -> None:
         for each in result.leaderboard or ()
     )
     table(("engine", "CER", "95% interval", "WER", "numbers lost", "failed", "s/page", "version"), leaderboard_rows)
+    table(("engine", "TEDS"), ((each.engine, each.teds) for each in result.leaderboard or () if each.teds is not None))
     table(SPENDING_COLUMNS, spending_rows(result.leaderboard or ()))
     table(
         ("worst files", "CER", "WER", "numbers lost"),
@@ -167,6 +170,8 @@ def _show_evaluation(result: Evaluation) -> None:
     rates = f"CER {percent(result.cer)}, WER {percent(result.wer)}, ignoring order {percent(result.bag_of_words_error)}"
     if result.number_error is not None:
         rates += f", numbers lost {percent(result.number_error)}"
+    if result.teds is not None:
+        rates += f", TEDS {result.teds:.3f}"
     say(
         f"{rates} ({result.reference_words} words, "
         f"{result.normalize} normalisation{f', {result.engine}' if result.engine else ''})"

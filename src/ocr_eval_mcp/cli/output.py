@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import csv
 import io
 import re
 import sys
@@ -11,6 +10,7 @@ from pathlib import Path
 
 from ocr_eval_mcp.documents.naming import is_text
 from ocr_eval_mcp.errors import Problem
+from ocr_eval_mcp.formats import tables
 from ocr_eval_mcp.fs.folders import is_scan
 from ocr_eval_mcp.fs.guard import Guard
 from ocr_eval_mcp.fs.outputs import Writer
@@ -22,7 +22,6 @@ PICTURE_MARK = "Drawn by ocr-eval-mcp"
 _OWN_TABLE = re.compile(rb'\xef\xbb\xbf("\w+",)*"path"(,"\w+")+\r\n')
 _OWN_REPORT = re.compile(rb"<!DOCTYPE html>.*<title>OCR (accuracy|engines compared|review)</title>", re.DOTALL)
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n]")
 
 
 def harmless(text: str) -> str:
@@ -75,21 +74,8 @@ def table(head: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
         Console(width=None if sys.stdout.isatty() else 240).print(grid)
 
 
-def _as_text(cell: str) -> str:
-    """So that a spreadsheet takes no part of the cell for a formula."""
-    if _FORMULA.match(cell):
-        cell = f"'{cell}"
-    return re.sub(r"(?<=[;\t])(?=\s*[=+\-@])", "'", cell)
-
-
 def csv_bytes(head: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
-    """With a byte-order mark, without which Excel misreads UTF-8."""
-    text = io.StringIO()
-    # Every text is quoted, so that a spreadsheet that splits at semicolons finds no cell inside one.
-    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
-    for row in (head, *rows):
-        writer.writerow([_as_text(cell) if isinstance(cell, str) else cell for cell in row])
-    return text.getvalue().encode("utf-8-sig")
+    return tables.csv_bytes([head, *rows])
 
 
 def _is_earlier_output(guard: Guard, path: Path) -> bool:

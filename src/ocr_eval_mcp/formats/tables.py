@@ -6,14 +6,14 @@ import csv
 import html
 import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise, product
 
 from ocr_eval_mcp.formats.paragraphs import Unwrapper
 from ocr_eval_mcp.model import Block, Box, Cell, Line, Page, Table, TextCell, Word, join_words
 
 # With these first, a spreadsheet takes a cell for a formula.
-_FORMULA = re.compile(r"[\s\x00-\x1f]*[-+=@＝＋－＠].", re.DOTALL)
+_FORMULA = re.compile(r"[\t\r\n]|[\s\x00-\x1f]*[-+=@＝＋－＠]")
 _SIGNED_AMOUNT = re.compile(r"([-+−–]) ?([$€£¥₹]?(?:\d[\d,.' \u00a0\u202f]*|[.,]\d+)(?:[eE][-+]?\d+)? ?[%€]?)")
 
 
@@ -90,15 +90,22 @@ def as_html(table: Table) -> str:
 
 
 def as_csv(table: Table) -> bytes:
+    return csv_bytes(table.grid())
+
+
+def csv_bytes(rows: Iterable[Sequence[object]]) -> bytes:
+    """With a byte-order mark, without which Excel misreads UTF-8."""
     text = io.StringIO()
-    # Where the list separator is a semicolon, an unquoted one would start a cell of its own.
-    csv.writer(text, quoting=csv.QUOTE_ALL).writerows([_inert(cell) for cell in row] for row in table.grid())
-    # Excel takes a file for UTF-8 only by this mark.
+    # Every text is quoted, so that a spreadsheet that splits at semicolons finds no cell inside one.
+    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
+    writer.writerows([_inert(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
     return text.getvalue().encode("utf-8-sig", "replace")
 
 
 def _inert(cell: str) -> str:
-    """A signed amount stays a number. Anything else that could run as a formula is marked as text."""
+    """A signed amount stays a number. A spreadsheet takes no part of any other cell for a formula."""
     if amount := _SIGNED_AMOUNT.fullmatch(cell):
         return ("+" if amount[1] == "+" else "-") + amount[2]
-    return f"'{cell}" if _FORMULA.match(cell) else cell
+    if _FORMULA.match(cell) and cell != "-":
+        cell = f"'{cell}"
+    return re.sub(r"(?<=[;\t])(?=\s*[=+\-@])", "'", cell)

@@ -9,13 +9,21 @@ from numpy.typing import NDArray
 from rapidfuzz.distance import Levenshtein
 from rapidfuzz.process import cdist
 
+from ocr_eval_mcp import limits
 from ocr_eval_mcp.model import Table
+from ocr_eval_mcp.scoring.normalise import Mode, normalise
 
 Costs = NDArray[np.float32]
 
 
-def table_scores(reference: Sequence[Table], hypothesis: Sequence[Table]) -> list[float]:
+def table_scores(reference: Sequence[Table], hypothesis: Sequence[Table], mode: Mode) -> list[float]:
     """For each table of the reference, the TEDS of the one that it pairs with, best pairs first; 0 if none is left."""
+    hint = "Put form feeds between the pages of both texts, or select fewer pages."
+    for tables in (reference, hypothesis) if reference and hypothesis else ():
+        limits.require_within(len(tables), limits.TABLES, "One text", "tables", hint)
+        cells = sum(len(row) + 1 for table in tables for row in table.rows)
+        limits.require_within(cells, limits.TABLE_CELLS, "One text", "table cells and rows", hint)
+    reference, hypothesis = ([_normalised(table, mode) for table in tables] for tables in (reference, hypothesis))
     pairs = [(teds(one, other), at, to) for at, one in enumerate(reference) for to, other in enumerate(hypothesis)]
     scores: dict[int, float] = {}
     taken = set()
@@ -24,6 +32,10 @@ def table_scores(reference: Sequence[Table], hypothesis: Sequence[Table]) -> lis
             scores[at] = score
             taken.add(to)
     return [scores.get(at, 0.0) for at in range(len(reference))]
+
+
+def _normalised(table: Table, mode: Mode) -> Table:
+    return Table([[cell._replace(text=normalise(cell.text, mode)) for cell in row] for row in table.rows])
 
 
 def teds(one: Table, other: Table) -> float:

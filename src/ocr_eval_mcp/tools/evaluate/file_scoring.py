@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ocr_eval_mcp import jobs
 from ocr_eval_mcp.documents.pages import page_numbers
@@ -19,6 +19,7 @@ from ocr_eval_mcp.scoring.normalise import Mode, normalise
 from ocr_eval_mcp.text.languages import is_unspaced
 from ocr_eval_mcp.tools.common.results import Bbox, Failure
 from ocr_eval_mcp.tools.evaluate.summary import ErrorEntry, FileScore, bag_rate, number_rate
+from ocr_eval_mcp.tools.evaluate.tables import PagedTables
 
 # The length up to which scoring takes milliseconds, and is not worth a worker.
 QUICK = 20_000
@@ -32,6 +33,7 @@ class Truth:
     transcript: Transcript
     path: str
     encoding: str | None
+    tables: PagedTables = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -81,13 +83,15 @@ class Reading:
     # Only where it was given as text.
     transcript: Transcript | None = None
     encoding: str | None = None
+    # Only where the truth has tables.
+    tables: PagedTables = field(default_factory=dict)
 
     def failures(self, engine: str) -> list[Failure]:
         failed = ((page.number, page.error) for page in self.pages if page.error)
         return [Failure(path=self.path, page=number or None, engine=engine, error=error) for number, error in failed]
 
 
-def cut_to_pages(truth: Transcript, reading: Reading | None, selected: str) -> str:
+def scored_pages(truth: Transcript, reading: Reading | None, selected: str) -> list[int]:
     """Only the selected pages, if the transcript has page breaks and covers those that were read."""
     numbers, page_count = ([page.number for page in reading.pages], reading.page_count) if reading else ([0], 1)
     if numbers == [0] and len(truth.pages) > 1:
@@ -95,10 +99,9 @@ def cut_to_pages(truth: Transcript, reading: Reading | None, selected: str) -> s
         numbers, page_count = page_numbers(selected, max(truth.pages), clip=True), 0
     is_whole = len(numbers) == page_count or len(numbers) == len(truth.pages)
     if is_whole or len(truth.pages) == 1 or not set(numbers) <= set(truth.pages):
-        return truth.text
+        return list(truth.pages)
     # A selected page that the reading lacks is an error of the reading.
-    wanted = page_numbers(selected, max(truth.pages), clip=True)
-    return "\n".join(truth.pages[number] for number in wanted if number in truth.pages)
+    return [number for number in page_numbers(selected, max(truth.pages), clip=True) if number in truth.pages]
 
 
 async def score_file(

@@ -5,19 +5,23 @@ from __future__ import annotations
 import asyncio
 import os
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from ocr_eval_mcp.documents.gather import Gathered, GatherState, gather_files
 from ocr_eval_mcp.documents.pages import PageIterator, PageTask, entries_from
 from ocr_eval_mcp.documents.reader import Reader
 from ocr_eval_mcp.errors import OcrError, Problem, problem_of
+from ocr_eval_mcp.formats.tables import tables_of
 from ocr_eval_mcp.model import Page, total_usage
 from ocr_eval_mcp.runtime.call import Call
-from ocr_eval_mcp.tools.evaluate.file_scoring import Reading, ReadPage, cut_to_pages, score_file
+from ocr_eval_mcp.tools.evaluate.file_scoring import Reading, ReadPage, score_file, scored_pages
 from ocr_eval_mcp.tools.evaluate.inputs import Inputs
 from ocr_eval_mcp.tools.evaluate.request import EvaluateAccuracy
 from ocr_eval_mcp.tools.evaluate.summary import FileScore, Tally
+from ocr_eval_mcp.tools.evaluate.tables import PagedTables, add_teds
 from ocr_eval_mcp.tools.evaluate.texts import load_reading, load_truth, named
 
 # Shown each file's engine or system, score, truth and reading.
@@ -53,20 +57,37 @@ class Run:
             # It asks the models itself, for the pages that need them.
             specs |= {spec.name: spec for spec in reader.engines.local}
 
+        has_tables = lru_cache(maxsize=8)(self._truth_has_tables)
+
         async def read(task: PageTask) -> list[Page | Problem]:
             # All at once, so that they share the page's preparation.
             known = await reader.readings(task.ref, list(specs.values()))
-            return [await _or_problem(reader, task, engine, known) for engine in engines]
+            pages = [await _or_problem(reader, task, engine, known) for engine in engines]
+            # After them come the same with their blocks, which only a truth with tables pays for.
+            if await asyncio.to_thread(has_tables, task.entry.path):
+                return pages + [await _structured(reader, task, page) for page in pages]
+            return pages
 
         async def finish(file: Gathered) -> bool:
             readings = {
-                engine: Reading(str(file.path), [ReadPage.of(*page) for page in file.readings(at)], file.page_count)
+                engine: Reading(
+                    str(file.path),
+                    [ReadPage.of(*page) for page in file.readings(at)],
+                    file.page_count,
+                    tables=await asyncio.to_thread(_tables, file, len(engines) + at),
+                )
                 for at, engine in enumerate(engines)
             }
             await self._settle(file.path, readings)
             return True
 
         return await gather_files(self.call, page_iterator, self.state, read, finish)
+
+    def _truth_has_tables(self, path: Path) -> bool:
+        # A truth that cannot be read is reported when its file is scored.
+        with suppress(OcrError, OSError, KeyError):
+            return bool(load_truth(self.call.guard, self.request, self.inputs.pairs.truths[path]).tables)
+        return False
 
     async def _settle(self, path: Path, ours: dict[str, Reading]) -> None:
         """Scores one file. The tallies change only once all have been scored, as time may run out before."""
@@ -83,8 +104,12 @@ class Run:
                 )
             # All are held to the same pages of the truth, which no one system among several may choose.
             model = next(iter(readings.values())) if ours or len(readings) == 1 else None
-            text = cut_to_pages(truth.transcript, model, request.pages)
+            numbers = scored_pages(truth.transcript, model, request.pages)
+            text = "\n".join(truth.transcript.pages[number] for number in numbers)
             scores = [await score_file(call, truth, text, each, request.normalize) for each in readings.values()]
+            tables = {number: truth.tables[number] for number in numbers if number in truth.tables}
+            for reading, (_, _, file) in zip(readings.values(), scores, strict=True):
+                await add_teds(call, file, tables, reading.tables, request.normalize)
         except (OcrError, OSError) as error:
             if self.inputs.alone:
                 raise
@@ -101,6 +126,15 @@ class Run:
             tally.encoding = reading.encoding
             if self.observer:
                 self.observer(name, file, text, "\n".join(page.text for page in reading.pages))
+
+
+def _tables(file: Gathered, at: int) -> PagedTables:
+    pages = ((number, each[at]) for number, each in file.pages if isinstance(each, list) and at < len(each))
+    return {number: list(tables_of(page)) for number, page in pages if isinstance(page, Page)}
+
+
+async def _structured(reader: Reader, task: PageTask, page: Page | Problem) -> Page | Problem:
+    return await reader.structured(task.ref, page) if isinstance(page, Page) else page
 
 
 async def _or_problem(reader: Reader, task: PageTask, engine: str, known: dict[str, Page | Problem]) -> Page | Problem:

@@ -54,6 +54,9 @@ class FileScore(Result):
     wer: Rate | None = None
     bag_of_words_error: Rate | None = None
     number_error: Rate | None = None
+    teds: Rate | None = optional()
+    # How many tables the truth has, where it has any.
+    table_count: int | None = optional()
     reference_chars: int = 0
     reference_words: int = 0
     # For a later run to be tested against: the character errors of each page, and what they were counted against.
@@ -74,6 +77,7 @@ class Standing(Spender):
     wer: Rate | None
     bag_of_words_error: Rate
     number_error: Rate | None
+    teds: Rate | None = optional()
     seconds_per_page: Seconds | None
     failed_pages: int
     markup_removed: bool | None = optional()
@@ -103,6 +107,7 @@ class Evaluation(Progress):
     char_counts: CharCounts | None = None
     bag_of_words_error: Rate | None = None
     number_error: Rate | None = None
+    teds: Rate | None = optional()
     normalize: str
     markup_removed: bool | None = optional()
     ground_truth_encoding: str | None = optional()
@@ -183,6 +188,12 @@ class Tally(Result):
             counts[truth, read] += count
         self.confusions = [(*pair, count) for pair, count in counts.most_common(5 * KEPT_CONFUSIONS)]
 
+    @property
+    def teds(self) -> float | None:
+        """The mean over the truth's tables."""
+        scored = [(file.teds, file.table_count) for file in self.files if file.teds is not None and file.table_count]
+        return sum(teds * count for teds, count in scored) / sum(count for _, count in scored) if scored else None
+
     def has_markup_removed(self, side: str) -> bool:
         return any(side in (file.markup_removed_from or ()) for file in self.files)
 
@@ -211,6 +222,7 @@ class Tally(Result):
             ),
             bag_of_words_error=None if words.rate is None else order_free,
             number_error=number_rate(self.lost_numbers, self.numbers),
+            teds=self.teds,
             normalize=normalize,
             inserted=self.inserted,
             missing=self.missing,
@@ -235,6 +247,7 @@ class Tally(Result):
             seconds_per_page=self.seconds / self.pages_read if self.pages_read and is_timed else None,
             failed_pages=len(self.failures),
             number_error=number_rate(self.lost_numbers, self.numbers),
+            teds=self.teds,
             markup_removed=self.has_markup_removed("reading") or None,
             **spending(self.usage, self.pages_read),
         )

@@ -16,6 +16,7 @@ from ocr_eval_mcp.text.words import bag_distance
 from ocr_eval_mcp.tools.evaluate.file_scoring import Reading, ReadPage, Truth
 from ocr_eval_mcp.tools.evaluate.inputs import INLINE
 from ocr_eval_mcp.tools.evaluate.request import EvaluateAccuracy
+from ocr_eval_mcp.tools.evaluate.tables import tables_by_page
 
 
 def named(path: Path) -> str:
@@ -30,7 +31,8 @@ def _text(guard: Guard, path: Path, inline: str) -> tuple[str, str | None]:
 def load_truth(guard: Guard, request: EvaluateAccuracy, path: Path) -> Truth:
     text, encoding = _text(guard, path, request.ground_truth_text)
     reduce_markup = request.normalize != "strict" and bool(language_of_name(path.name))
-    return Truth(parse_transcript(text, named(path) or "ground_truth_text", reduce_markup), named(path), encoding)
+    name = named(path) or "ground_truth_text"
+    return Truth(parse_transcript(text, name, reduce_markup), named(path), encoding, tables_by_page(text, name))
 
 
 def load_reading(
@@ -50,7 +52,9 @@ def load_reading(
         pages = ReadPage.of_transcript(transcript, request.pages, clip=not alone or bool(request.readings))
     except (OcrError, OSError) as error:
         return Reading(named(file), [ReadPage(number=0, error=problem_of(error))])
-    return Reading(named(file), pages, max(transcript.pages), transcript, encoding)
+    tables = tables_by_page(text, named(file)) if truth.tables else {}
+    selected = {page.number: tables.get(page.number or 1, []) for page in pages}
+    return Reading(named(file), pages, max(transcript.pages), transcript, encoding, selected)
 
 
 def _with_printed_marks(reading: Transcript, truth: Transcript) -> Transcript:
