@@ -123,8 +123,15 @@ class Word:
     lattice: str = ""
     # A check speaks against it. For an engine that gives no confidences.
     doubted: bool = False
+    # How much of what its confidence lacks is only doubt about the spaces and punctuation around it.
+    harmless_doubt: float = 0.0
     # A reviewer confirmed or wrote it.
     reviewed: bool = False
+
+    @property
+    def letters_confidence(self) -> float | None:
+        """In its letters and digits alone."""
+        return None if self.confidence is None else min(1.0, self.confidence + self.harmless_doubt)
 
 
 def join_words(words: Iterable[Word]) -> str:

@@ -9,6 +9,7 @@ from itertools import accumulate, groupby
 from ocr_eval_mcp.fusion.alignment import Slot
 from ocr_eval_mcp.fusion.ensemble import Candidate, Ensemble
 from ocr_eval_mcp.fusion.readings import Reading
+from ocr_eval_mcp.fusion.surroundings import surroundings
 from ocr_eval_mcp.fusion.tokens import confidence_of, key_of, one_line, words_of
 from ocr_eval_mcp.fusion.weights import Features, logit
 from ocr_eval_mcp.recognition.verification import lattice_support
@@ -32,6 +33,7 @@ class Evidence:
         self._trust = {voter: trust(ensemble.priors[voter]) for voter in ensemble.voters}
         self._scored = next((each for each in ensemble.witnesses if each.has_lattice), None)
         self._agreements = {voter: [0, *accumulate(self._agrees(voter))] for voter in ensemble.voters}
+        self._surroundings = surroundings(ensemble)
         self._unseen = dict(self._unseen_passages()) if ensemble.witnesses else {}
 
     def _agrees(self, voter: Reading) -> Iterator[bool]:
@@ -65,7 +67,7 @@ class Evidence:
         features = self._votes(candidate)
         if not candidate.words:
             return {"nothing": 1.0} | features | {f"nothing_by_{name}": value for name, value in features.items()}
-        features |= self._form(candidate) | self._confidences(slot, candidate)
+        features |= self._form(candidate) | self._confidences(slot, candidate) | self._surroundings[at]
         if unseen := self._unseen.get(at):
             features |= unseen | {"unseen_by_text": features.get("text_trust", 0.0) * (1 - unseen["no_ink"])}
         if rivals:
@@ -88,7 +90,11 @@ class Evidence:
 
     def _form(self, candidate: Candidate) -> Features:
         lexicon, words, text = self._ensemble.lexicon, list(candidate.words), candidate.text
+        backbone = self._ensemble.backbone
+        elsewhere = (backbone.words[word] > (backbone in candidate.voters) for word in words)
         return {
+            "recurs": float(len(text) > 2 and all(elsewhere)),
+            "unlisted_lower_case": float(text.islower() and not has_digit(text) and not any(map(lexicon.zipf, words))),
             "plausible": plausibility(" ".join(words) if "\n" in text else text, lexicon) / 3,
             "listed": sum(len(word) > 3 and lexicon.zipf(word) > 0 for word in words) / len(words),
             "short": float(max(map(len, words)) < 3 and not is_unspaced(text)),
@@ -105,6 +111,10 @@ class Evidence:
             features[kind] = 1.0
             if confidence is not None:
                 features[f"{kind}_sure"] = max(logit(confidence), features.get(f"{kind}_sure", -1.0))
+                if voter.has_lattice:
+                    features["letters_sure"] = logit(
+                        min(word.letters_confidence or 0 for word in words_of(slot[voter.name]))
+                    )
                 features["short_line"] = 1 / slot[voter.name][0].line_length
         if "lattice" in features:
             features["confirmed"] = features.get("rated", 0.0)
@@ -112,13 +122,11 @@ class Evidence:
         return features
 
     def _against(self, slot: Slot, candidate: Candidate, rivals: list[Candidate]) -> Features:
-        text, backbone = candidate.text, self._ensemble.backbone
+        text = candidate.text
         twins = [each.text for each in rivals if key_of(each.text) == key_of(text)]
-        elsewhere = (backbone.words[word] > (backbone in candidate.voters) for word in candidate.words)
         features = {
             "accents": float(any(_accents(text) > _accents(twin) for twin in twins)),
             "hyphenated": float(bool(twins) and LINE_END_HYPHEN.search(text) is not None),
-            "recurs": float(len(text) > 2 and all(elsewhere)),
         }
         if self._scored and self._scored not in candidate.voters:
             run = slot.get(self._scored.name, ())

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -16,6 +17,8 @@ from ocr_eval_mcp.text.plausibility import plausibility
 # A candidate this much less likely than the best is never chosen.
 LEAST_RATIO = 0.02
 ALTERNATIVE_PROBABILITY = 0.02
+_SPACED_MARK = re.compile(r"(?<=\d) ?[.,] ?(?=\d)")
+_WORD_OR_NUMBER = re.compile(r"(?:(?<!\w)[-.](?=\d))?[^\W_]+(?:(?<=\d)\.\d[^\W_]*)*|[$£€¥%]")
 _SIDE_CARON = re.compile("([dtlL])['’]")
 
 
@@ -41,14 +44,32 @@ def _rescored(word: Word, lexicon: Lexicon) -> Iterator[Word]:
     # A word that the list had to rescue stays as doubtful as the recogniser left it.
     confidence = min(1.0, math.sqrt(odds[best] / total * candidates[best]))
     alternatives = tuple(text for text in others[:3] if odds[text] > ALTERNATIVE_PROBABILITY * total)
+
+    def harmless_doubt(part: str) -> float:
+        if len(candidates) == 1:
+            return 0.0
+        agreeing = [text for text in odds if _essence(part) <= _essence(text)]
+        agreed = math.sqrt(sum(map(odds.__getitem__, agreeing)) / total * sum(map(candidates.__getitem__, agreeing)))
+        return round(max(0.0, min(1.0, agreed) - confidence), 4)
+
     if " " not in best or word.box is None:
-        yield replace(word, text=best, confidence=confidence, alternatives=alternatives)
+        yield replace(
+            word, text=best, confidence=confidence, alternatives=alternatives, harmless_doubt=harmless_doubt(best)
+        )
         return
     step = word.box.width / len(best)
     for part in re.finditer(r"\S+", best):
         box = word.box._replace(x0=word.box.x0 + step * part.start(), x1=word.box.x0 + step * part.end())
         is_first = part.start() == 0
-        yield Word(part[0], box, confidence, word.joined and is_first, lattice=word.lattice if is_first else "")
+        lattice = word.lattice if is_first else ""
+        yield Word(
+            part[0], box, confidence, word.joined and is_first, lattice=lattice, harmless_doubt=harmless_doubt(part[0])
+        )
+
+
+def _essence(text: str) -> Counter[str]:
+    """Its words, and its numbers with their signs and decimal marks."""
+    return Counter(_WORD_OR_NUMBER.findall(_SPACED_MARK.sub(".", text)))
 
 
 def _with_carons(text: str) -> str:
