@@ -162,7 +162,7 @@ def test_one_damaged_page_fails_alone(server, tmp_path):
     stream = pymupdf.open(stream=data).xref_stream_raw(document[1].get_images()[0][0])
     (tmp_path / "damaged.pdf").write_bytes(data.replace(stream, stream[:900] + b"\xff" * (len(stream) - 900)))
     result = server.call("ocr_pdf", path=tmp_path / "damaged.pdf")
-    assert [page["error"] and page["error"]["code"] for page in result["pages"]] == [None, "invalid_pdf", None]
+    assert [page["ok"] or page["error"]["code"] for page in result["pages"]] == [True, "invalid_pdf", True]
     assert "--- page 2 ---\n[not read: invalid_pdf]" in result["full_text"]
 
 

@@ -73,7 +73,8 @@ def test_the_markdown_is_kept_less_what_a_viewer_would_fetch_or_run(answer, mark
 def test_a_changed_number_is_a_warning_and_a_doubtful_word(client, model):
     page = read(client, model, truth("receipt").replace("18.50", "13.50"))
     assert page["warnings"] == ['The model changed a number: "13.50" for "18.50".']
-    assert page["doubtful"] == [{"text": "13.50", "alternatives": ["18.50"], "bbox": word_box(page, "13.50")}]
+    (doubt,) = page["doubtful"]
+    assert (doubt["text"], doubt["alternatives"], doubt["bbox"]) == ("13.50", ["18.50"], word_box(page, "13.50"))
 
 
 def test_invented_text_is_a_warning_and_doubtful_and_has_no_box(client, model):

@@ -179,6 +179,7 @@ class Stream:
         else:
             chunks, match_count = self._chunks(task.number, reading)
             result = chunks.result(start, chunks.end)
+        result = self._shaped(result)
         # A page that may have been misread is not silently a page without a match.
         is_listed = not result.ok or (not self.failures_only and (not self.find or match_count or result.warnings))
         # The path may join the summary's weakest pages.
@@ -188,8 +189,8 @@ class Stream:
                 self.page_iterator.stop_at(task, start)
                 return False
             if chunks and chunks.end > start + 1:
-                stop = chunks.largest(start, lambda part: self._cost(task, part) <= room)
-                self.results.append((task, chunks.result(start, stop)))
+                stop = chunks.largest(start, lambda part: self._cost(task, self._shaped(part)) <= room)
+                self.results.append((task, self._shaped(chunks.result(start, stop))))
                 self.page_iterator.stop_at(task, stop)
                 return False
         if is_listed:
@@ -198,6 +199,10 @@ class Stream:
         self.state.count(task, result)
         self.state.match_count += match_count
         return True
+
+    def _shaped(self, result: PageResult) -> PageResult:
+        result.is_brief = self.request.detail == "text" and not isinstance(self.request, OcrImage)
+        return result
 
     def _chunks(self, number: int, page: Page) -> tuple[Chunks, int]:
         """With the number of lines that match."""

@@ -6,13 +6,47 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    SerializerFunctionWrapHandler,
+    model_serializer,
+)
 
 from ocr_eval_mcp.errors import Problem, printable
 from ocr_eval_mcp.fusion.doubts import doubtful_words
-from ocr_eval_mcp.model import LOW_CONFIDENCE, Block, BlockKind, Line, Page, enclosing, mean_confidence, text_of
+from ocr_eval_mcp.model import (
+    LOW_CONFIDENCE,
+    Block,
+    BlockKind,
+    Line,
+    Page,
+    Word,
+    enclosing,
+    join_words,
+    mean_confidence,
+    text_of,
+)
 
 MOST_DOUBTFUL = 50
+# The least that a doubt's context adds to it, if its line has that much.
+CONTEXT_CHARS = 4
+BRIEF_ALTERNATIVES = 1
+BOOKKEEPING = [
+    "engine",
+    "engines_used",
+    "mean_confidence",
+    "line_count",
+    "low_confidence_count",
+    "width",
+    "height",
+    "rotation",
+    "lang",
+    "elapsed_s",
+]
 
 Rate = Annotated[float, AfterValidator(lambda value: round(value, 4))]
 Seconds = Annotated[float, AfterValidator(lambda value: round(value, 3))]
@@ -80,13 +114,42 @@ class BlockResult(Result):
 
 class Doubt(Result):
     text: str
-    alternatives: list[str]
-    bbox: Bbox
+    # With what stands on each side of it in its line.
+    context: str | None = optional()
+    alternatives: list[str] = []
+    bbox: Bbox = None
+
+    @classmethod
+    def of(cls, page: Page, line: Line, at: int) -> Doubt:
+        word, context = line.words[at], _context(line.words, at)
+        return cls(
+            text=word.text,
+            context=context if context != word.text else None,
+            alternatives=list(word.alternatives),
+            bbox=page.shown(word.box),
+        )
+
+    def in_brief(self) -> dict[str, Any]:
+        brief = self.model_dump(include={"text", "context"})
+        if others := [each for each in self.alternatives if each.replace(" ", "") != self.text]:
+            brief["alternatives"] = others[:BRIEF_ALTERNATIVES]
+        return brief
+
+
+def _context(words: Sequence[Word], at: int) -> str:
+    """Whole words, first from before it, where a label stands."""
+    start, stop = at, at + 1
+    while len(join_words(words[start:stop])) < len(words[at].text) + CONTEXT_CHARS and stop - start < len(words):
+        if start:
+            start -= 1
+        else:
+            stop += 1
+    return join_words(words[start:stop])
 
 
 class PageResult(Result):
     page: int
-    engine: str
+    engine: str = ""
     engines_used: list[str] = []
     ok: bool = True
     text: str = ""
@@ -109,6 +172,22 @@ class PageResult(Result):
     warnings: list[str] = []
     elapsed_s: Seconds = 0.0
     error: Problem | None = None
+    # For one of many pages whose text is all that was asked for.
+    is_brief: bool = Field(False, exclude=True)
+
+    # A return type would take the place of the fields in the output schema.
+    @model_serializer(mode="wrap")
+    def _without_bookkeeping(self, serialise: SerializerFunctionWrapHandler):  # type: ignore[no-untyped-def]
+        fields = serialise(self)
+        if not self.is_brief:
+            return fields
+        left_out = set(BOOKKEEPING)
+        if self.error is None:
+            left_out.add("error")
+        if self.doubtful_count <= len(self.doubtful):
+            left_out.add("doubtful_count")
+        brief = {name: value for name, value in fields.items() if name not in left_out}
+        return brief | {"doubtful": [doubt.in_brief() for doubt in self.doubtful]}
 
 
 def line_result(page: Page, line: Line, with_words: bool) -> LineResult:
@@ -123,7 +202,7 @@ def line_result(page: Page, line: Line, with_words: bool) -> LineResult:
 def page_result(number: int, page: Page, detail: str, lines: Sequence[Line], text: str) -> PageResult:
     """The figures are the whole page's; the text, lines and doubts are those of `lines`."""
     doubts = doubtful_words(page)
-    sent = {id(word) for line in lines for word in line.words}
+    sent = {id(word): (line, at) for line in lines for at, word in enumerate(line.words)}
     return PageResult(
         page=number,
         engine=page.engine,
@@ -136,7 +215,7 @@ def page_result(number: int, page: Page, detail: str, lines: Sequence[Line], tex
         ),
         doubtful_count=len(doubts),
         doubtful=[
-            Doubt(text=word.text, alternatives=list(word.alternatives), bbox=page.shown(word.box))
+            Doubt.of(page, *sent[id(word)])
             for word in [word for word in doubts if id(word) in sent and detail != "summary"][:MOST_DOUBTFUL]
         ],
         width=page.width,
