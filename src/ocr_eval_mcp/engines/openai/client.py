@@ -6,6 +6,7 @@ import asyncio
 import base64
 import re
 import time
+from functools import cache
 from typing import Any
 
 import httpx2
@@ -29,6 +30,8 @@ _NO_VISION = re.compile(
 )
 _NO_MODEL = re.compile(r"model.{0,200}(not found|not exist)|(unknown|invalid|no such|not a valid) model", re.I)
 
+# Loading them takes longer than all the rest of a request.
+_certificates = cache(httpx2.create_ssl_context)
 # By endpoint and model: the usual parameters that it has turned down.
 _declined: dict[tuple[str, str], set[str]] = {}
 
@@ -84,7 +87,10 @@ def _client(model: VisionModel) -> openai.AsyncOpenAI:
 
     # A redirect, or a proxy for a loopback address, would take the page where the profile does not say.
     http = httpx2.AsyncClient(
-        follow_redirects=False, trust_env=not model.is_loopback, event_hooks={"request": [set_headers]}
+        verify=_certificates(),
+        follow_redirects=False,
+        trust_env=not model.is_loopback,
+        event_hooks={"request": [set_headers]},
     )
     # With no time-out of its own on reading, the library never sends again what a slow model is still working on.
     timeout = httpx2.Timeout(None, connect=CONNECT_SECONDS)
