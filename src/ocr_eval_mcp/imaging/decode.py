@@ -11,7 +11,7 @@ from PIL import ExifTags, Image, ImageOps
 
 from ocr_eval_mcp.fs.files import Source
 from ocr_eval_mcp.imaging.header import open_image, page_frames, require_few_pixels, resolution
-from ocr_eval_mcp.imaging.page_image import PageImage
+from ocr_eval_mcp.imaging.page_image import PageImage, Pixels, sample_step
 
 WHITE_IS_ZERO = 0
 
@@ -23,12 +23,12 @@ def _frames(source: Source) -> list[int]:
 
 
 def load_picture(source: Source, page: int, grey: bool = False) -> Image.Image:
-    """The page in mode 1, L or RGB, with EXIF applied. Its `info` holds only its resolution and whether it moves."""
+    """The page in mode 1, L or RGB, with EXIF applied. Its `info` holds only what `load_page_image` needs."""
     with open_image(source) as image:
         image.seek(_frames(source)[page - 1])
         require_few_pixels(image, source)
         if grey and image.mode == "RGB":
-            image.draft("L", image.size)
+            image.draft("YCbCr", image.size)
         tags = image.getexif()
         dpi = resolution(image)
         swapped = tags.get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
@@ -37,8 +37,9 @@ def load_picture(source: Source, page: int, grey: bool = False) -> Image.Image:
         image.load()
         ImageOps.exif_transpose(image, in_place=True)
         picture = _flattened(_eight_bit(image, negative))
+        colours = _colour_sample(picture) if grey and picture.mode not in ("1", "L") else None
         picture = picture if picture.mode in ("1", "L") else picture.convert("L" if grey else "RGB")
-    picture.info = {"animated": moves}
+    picture.info = {"animated": moves} if colours is None else {"animated": moves, "colours": colours}
     if dpi:
         picture.info["dpi"] = dpi[::-1] if swapped else dpi
     return picture
@@ -47,12 +48,19 @@ def load_picture(source: Source, page: int, grey: bool = False) -> Image.Image:
 def load_page_image(source: Source, page: int, grey: bool = True) -> PageImage:
     picture = load_picture(source, page, grey)
     page_image = PageImage.of(np.asarray(picture.convert("L") if picture.mode == "1" else picture))
+    page_image = replace(page_image, colours=picture.info.get("colours"))
     if picture.info["animated"]:
         page_image = replace(page_image, warnings=("Only the first frame of this animation was read.",))
     across, down = picture.info.get("dpi", (1, 1))
     if grey and 1.2 < max(across, down) / min(across, down) < 4.5:
         return page_image.stretched(max(1, down / across), max(1, across / down))
     return page_image
+
+
+def _colour_sample(picture: Image.Image) -> Pixels:
+    step = sample_step(*picture.size)
+    size = max(1, picture.width // step), max(1, picture.height // step)
+    return np.asarray(picture.resize(size, Image.Resampling.NEAREST).convert("RGB"))
 
 
 def _eight_bit(image: Image.Image, negative: bool) -> Image.Image:

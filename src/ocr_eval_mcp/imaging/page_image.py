@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from ocr_eval_mcp.model import Affine, Box
 
 Pixels = NDArray[np.uint8]
+COLOUR_SAMPLE = 300_000
 BAND_PIXELS = 2_000_000
 
 
@@ -28,9 +29,9 @@ def grey(pixels: Pixels) -> Pixels:
     return cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY) if pixels.ndim == 3 else pixels
 
 
-def best_channel(pixels: Pixels) -> Pixels:
-    """The colour channel with the most contrast, for print that is as bright as its ground."""
-    return np.ascontiguousarray(pixels[..., pixels[::2, ::2].std(axis=(0, 1)).argmax()])
+def sample_step(*sides: int) -> int:
+    """Every how many pixels a page's colours are sampled: few, but enough to meet the strokes of small print."""
+    return max(1, round(math.sqrt(math.prod(sides) / COLOUR_SAMPLE)))
 
 
 def ground_level(pixels: Pixels) -> int:
@@ -68,6 +69,8 @@ class PageImage:
     dpi: float | None = None
     applied: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+    # A small RGB copy of a grey page that had colours, as it was loaded.
+    colours: Pixels | None = None
 
     @classmethod
     def of(cls, pixels: Pixels, dpi: float | None = None, warnings: tuple[str, ...] = ()) -> PageImage:

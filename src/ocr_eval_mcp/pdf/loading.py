@@ -201,6 +201,12 @@ def draw(page: Any, dpi: float, grey: bool = True, clip: Any = None) -> Pixels:
     return np.frombuffer(pixmap.samples, np.uint8).reshape(shape)
 
 
+def has_only_grey_pictures(page: Any) -> bool:
+    """As a scan in black and white has, which is much quicker to draw in grey."""
+    spaces = [picture[5] for picture in page.get_images()]
+    return bool(spaces) and all(space in ("DeviceGray", "") for space in spaces)
+
+
 def load_page_image(page: Any, dpi: float, grey: bool = True) -> PageImage:
     dpi, warnings = fitting_dpi(page, dpi)
     pixels = draw(page, dpi, grey)

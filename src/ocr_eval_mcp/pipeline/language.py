@@ -66,7 +66,7 @@ class Languages:
         if self.has_unknown_script:
             packs = f" For Cyrillic, Arabic, Korean or Greek: {install_command(['ru', 'ar', 'ko', 'el'])}"
             return [
-                "Much of the writing gave no text. It may be worn, handwritten, or in a script that needs a Tesseract "
+                "Much of the ink gave no text. It may be worn, handwritten, or in a script that needs a Tesseract "
                 f"language pack.{'' if route.tesseracts else packs} {HANDWRITING}"
             ]
         needed = [main] if self.sure or self.beyond_rapidocr else []

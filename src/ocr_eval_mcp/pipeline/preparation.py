@@ -11,11 +11,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from ocr_eval_mcp.engines.selection import Route
-from ocr_eval_mcp.imaging.clean import cleaned
 from ocr_eval_mcp.imaging.line_region import LineRegion
-from ocr_eval_mcp.imaging.page_image import PageImage, best_channel, grey, ink_mask, letter_heights
+from ocr_eval_mcp.imaging.page_image import PageImage, grey, ink_mask, letter_heights
 from ocr_eval_mcp.job_types import WorkerContext
 from ocr_eval_mcp.model import Box
+from ocr_eval_mcp.pipeline.cleaning import clean_page
 from ocr_eval_mcp.pipeline.language import Languages, page_languages
 from ocr_eval_mcp.pipeline.packs import Packs
 from ocr_eval_mcp.pipeline.page_input import PageInput
@@ -29,7 +29,6 @@ CLEAR = 0.75
 LONG = 3.0
 SMALL_CROP = 160
 INKED_LETTERS, INKED_SHARE = 6, 0.01
-COLOURED = 60
 
 
 @dataclass(frozen=True)
@@ -59,9 +58,7 @@ class Preparation:
 def prepare(context: WorkerContext, given: PageInput, route: Route) -> Preparation:
     started, threads, preprocess = time.perf_counter(), context.threads, given.options.preprocess
     asked = given.options.languages
-    page_image, found = _with_lines(cleaned(given.load(), preprocess), threads)
-    if not found.strips and (channel := _colour_channel(given)):
-        page_image, found = _with_lines(cleaned(channel, preprocess), threads)
+    page_image, found = _with_lines(clean_page(given, threads), threads)
     if _is_sideways(found.strips):
         # Anticlockwise first, which is also how vertical Chinese and Japanese are read.
         page_image, found = _with_lines(page_image.turned(270), threads)
@@ -83,14 +80,6 @@ def _with_lines(page_image: PageImage, threads: int) -> tuple[PageImage, Detecte
         # A tight crop of one word or line leaves the detector no margin to work with.
         regions = [LineRegion.around(Box(0, 0, width, height))]
     return page_image, DetectedLines(page_image.pixels, regions)
-
-
-def _colour_channel(given: PageInput) -> PageImage | None:
-    """For print that is as bright as its ground."""
-    page_image = given.load(grey=False)
-    if page_image.pixels.ndim == 3 and np.ptp(page_image.pixels[::2, ::2], axis=2).max() > COLOURED:
-        return page_image.changed(best_channel(page_image.pixels), "one colour channel")
-    return None
 
 
 def has_print(page_image: PageImage, letters: int = INKED_LETTERS) -> bool:

@@ -1,0 +1,91 @@
+"""The trial of the pixels: a page is redrawn by its colours, or rid of noise, only if it then reads better."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from ocr_eval_mcp.imaging.clean import cleaned, denoisings
+from ocr_eval_mcp.imaging.colour import by_colour, hidden_areas
+from ocr_eval_mcp.imaging.page_image import PageImage, Pixels, grey, sample_step
+from ocr_eval_mcp.pipeline.packs import expected_error
+from ocr_eval_mcp.pipeline.page_input import PageInput
+from ocr_eval_mcp.recognition import models
+from ocr_eval_mcp.recognition.lines import DetectedLines, LineReader, strength
+
+SAMPLE_LINES = 6
+# The expected error of a page that needs no more, and the share of it that a gain must come under not to be chance.
+CLEAN, KEPT = 0.01, 0.9
+# In characters read.
+LEAST_GAIN = 3
+
+
+def clean_page(given: PageInput, threads: int) -> PageImage:
+    page_image = _with_coloured_print(_load(given), given, threads)
+    page_image = cleaned(page_image, given.options.preprocess)
+    return page_image if given.options.preprocess else _denoised(page_image, threads)
+
+
+def _load(given: PageInput) -> PageImage:
+    """Grey, with a sample of its colours."""
+    if not given.ref.is_pdf:
+        return given.load()
+    from ocr_eval_mcp.pdf.loading import has_only_grey_pictures
+
+    if has_only_grey_pictures(given.pdf_page()):
+        return given.load()
+    page_image = given.load(grey=False)
+    step = sample_step(*page_image.pixels.shape[:2])
+    colours = cv2.resize(page_image.pixels, None, fx=1 / step, fy=1 / step, interpolation=cv2.INTER_NEAREST)
+    return replace(page_image, pixels=grey(page_image.pixels), colours=colours)
+
+
+def _lines(pixels: Pixels, threads: int) -> DetectedLines:
+    return DetectedLines(pixels, models.detector().detect(pixels, threads))
+
+
+def _with_coloured_print(page_image: PageImage, given: PageInput, threads: int) -> PageImage:
+    areas = [] if page_image.colours is None else hidden_areas(page_image.colours)
+    page_image = replace(page_image, colours=None)
+    if not areas:
+        return page_image
+    height, width = page_image.pixels.shape
+    colours = cv2.resize(given.load(grey=False).pixels, (width, height))
+    pixels, is_changed = page_image.pixels.copy(), False
+    for x0, y0, x1, y1 in areas:
+        window = np.s_[round(y0 * height) : round(y1 * height), round(x0 * width) : round(x1 * width)]
+        drawn = by_colour(colours[window], sample_step(height, width))
+        gain = _characters_read(drawn, threads)
+        if gain > LEAST_GAIN and gain > 1.1 * _characters_read(pixels[window], threads) + LEAST_GAIN:
+            pixels[window], is_changed = drawn, True
+    return page_image.changed(pixels, "coloured print") if is_changed else page_image
+
+
+def _characters_read(pixels: Pixels, threads: int) -> float:
+    """About how many. Print in a script that the recogniser lacks counts by its length."""
+    found = _lines(np.ascontiguousarray(pixels), threads)
+    read = LineReader(models.recogniser(), found, threads).recognise(found.strips)
+    return sum(strength(line) + unread for line, unread in read)
+
+
+def _denoised(page_image: PageImage, threads: int) -> PageImage:
+    candidates = denoisings(page_image.pixels)
+    if not candidates:
+        return page_image
+    # Noise misleads the detector too, so all are tried on the lines of the gentlest.
+    sample = _lines(candidates[0], threads).spread(SAMPLE_LINES)
+
+    def error(pixels: Pixels) -> float:
+        return expected_error(LineReader(models.recogniser(), DetectedLines(pixels, sample), threads).read(sample))
+
+    best, least = candidates[0], error(candidates[0])
+    for pixels in candidates[1:]:
+        if least > CLEAN and (own := error(pixels)) < KEPT * least:
+            best, least = pixels, own
+    as_it_is = error(page_image.pixels)
+    # Specks, which have several ways, also hide lines from the detector. That gain does not show in the sample.
+    has_specks = len(candidates) > 1
+    gains = KEPT * least < as_it_is + 2 * CLEAN if has_specks else least < KEPT * as_it_is - CLEAN
+    return page_image.changed(best, "denoise") if gains else page_image

@@ -1,0 +1,50 @@
+"""Noise and colour, dealt with unasked on the pages that gain by it."""
+
+import cv2
+import numpy as np
+import pytest
+from PIL import Image, ImageOps
+
+from fixtures import drawing
+from tests.pipeline.scripts import scan_of
+from tests.support import assert_reads
+
+LINES = [line[:50].rpartition(" ")[0] for line in drawing.PROSE[:6]]
+NOTICE = "Payment of 418.20 is overdue"
+# Print and ground of about the same brightness.
+COLOURS = {"red on green": ((230, 30, 30), (0, 150, 20)), "blue on brown": ((40, 110, 250), (170, 90, 30))}
+
+
+def with_specks(pixels, random):
+    specks = cv2.dilate((random.random(pixels.shape) < 0.01).astype(np.uint8), np.ones((2, 2)))
+    return np.where(specks, 30, pixels)
+
+
+def with_grain(pixels, random):
+    return random.normal(0.4 * pixels + 90, 38)
+
+
+@pytest.mark.parametrize("damage", [with_specks, with_grain])
+def test_noise_is_cleaned_unasked(read, damage):
+    pixels = damage(np.asarray(scan_of(LINES)), np.random.default_rng(0))
+    page = read(Image.fromarray(pixels.clip(0, 255).astype(np.uint8)))
+    assert "denoise" in page["applied"]
+    assert_reads(page["text"], " ".join(LINES))
+
+
+def test_a_clean_page_with_a_highlight_is_left_alone(read):
+    pixels = np.array(scan_of(LINES).convert("RGB"))
+    pixels[70:130, 60:700, 2] = 0
+    page = read(Image.fromarray(pixels))
+    assert not page.get("applied")
+    assert page["text"].splitlines() == LINES
+
+
+@pytest.mark.parametrize("name", ["page.png", "page.jpg", "page.pdf"])
+@pytest.mark.parametrize("colours", COLOURS)
+def test_coloured_print_on_part_of_a_page_is_read(server, tmp_path, colours, name):
+    picture = scan_of([*LINES, "", "", ""]).convert("RGB")
+    picture.paste(ImageOps.colorize(scan_of([NOTICE]).crop((20, 30, 800, 160)), *COLOURS[colours]), (40, 560))
+    picture.save(tmp_path / name, resolution=220)
+    [page] = server.call("batch_ocr", paths=[tmp_path / name])["results"]
+    assert [line for line in page["text"].splitlines() if line] == [*LINES, NOTICE]
