@@ -1,6 +1,6 @@
 """Word error with and without preprocess, on a corpus's pages after each kind of damage.
 
-python -m benchmarks.degraded CORPUS [--every N]
+python -m benchmarks.degraded CORPUS [--every N] [--engine NAME]
 """
 
 import argparse
@@ -28,18 +28,18 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
     parser.add_argument("--every", type=int, default=6)
+    parser.add_argument("--engine", default="auto")
     options = parser.parse_args()
     samples = load_corpus(options.corpus)[:: options.every]
-    print("| Damage | auto | With preprocess | tesseract | With preprocess |\n|---|---|---|---|---|")
+    print("| Damage | By default | With preprocess |\n|---|---|---|")
     with tempfile.TemporaryDirectory() as folder, Client(allowed_dirs=folder, cache_mb=0) as server:
         for name, damage in DAMAGE.items():
             for number, sample in enumerate(samples):
                 pixels = damage(np.asarray(Image.open(sample.image).convert("L"), np.float32))
                 Image.fromarray(np.clip(pixels, 0, 255).astype(np.uint8)).save(Path(folder, f"{number}.bmp"))
             cells = []
-            for job in (
-                {"engine": engine, "preprocess": on} for engine in ("auto", "tesseract") for on in (False, True)
-            ):
+            for preprocess in (False, True):
+                job = {"engine": options.engine, "preprocess": preprocess}
                 pages = [
                     page for reply in server.replies("batch_ocr", paths=[folder], **job) for page in reply["results"]
                 ]
