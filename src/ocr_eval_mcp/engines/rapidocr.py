@@ -11,11 +11,9 @@ from typing import Any, Literal
 
 from ocr_eval_mcp.engines.protocol import Adapter, Canvas, Probe, stamp
 from ocr_eval_mcp.model import Box, Line, Word, enclosing
-from ocr_eval_mcp.text.languages import LANGUAGES, RAPIDOCR_SCRIPTS, is_unspaced
+from ocr_eval_mcp.text.languages import LANGUAGES, RAPIDOCR_SCRIPTS
 
 BUNDLED_LANGUAGES = tuple(code for code, language in LANGUAGES.items() if language.script in RAPIDOCR_SCRIPTS)
-SURE = 0.9
-NOISE, LONG_NOISE = 0.55, 0.4
 
 _version = cache(version)
 
@@ -34,7 +32,7 @@ class RapidOcr(Adapter):
         from ocr_eval_mcp.imaging.page_image import grey
         from ocr_eval_mcp.recognition import models
         from ocr_eval_mcp.recognition.lines import DetectedLines, LineReader
-        from ocr_eval_mcp.recognition.rescoring import rescored
+        from ocr_eval_mcp.recognition.proofing.page import proofread
         from ocr_eval_mcp.text.lexicon import Lexicon
 
         reader, int8 = canvas.line_reader, self.precision == "int8"
@@ -42,16 +40,7 @@ class RapidOcr(Adapter):
             pixels = grey(canvas.pixels)
             found = DetectedLines(pixels, models.detector(int8).detect(pixels, canvas.threads))
             reader = LineReader(models.recogniser(int8), found, canvas.threads)
-        lines, lexicon = reader.read(reader.found.strips), Lexicon(canvas.languages)
-        is_cjk = any(is_unspaced(line.text) and (line.confidence or 0) > SURE and len(line.words) > 1 for line in lines)
-        return [rescored(line, lexicon) for line in lines if not _is_noise(line, is_cjk)]
-
-
-def _is_noise(line: Line, is_cjk: bool) -> bool:
-    """Specks and logos come out as a few unsure characters, often Chinese ones."""
-    if not is_cjk and all(map(is_unspaced, line.text)):
-        return (line.confidence or 0) < SURE
-    return (line.confidence or 0) < (LONG_NOISE if len(line.text) > 8 else NOISE)
+        return proofread(reader, Lexicon(canvas.languages))
 
 
 class RapidOcrLibrary(Adapter):

@@ -88,7 +88,7 @@ def _rated_words(vote: Vote, run: Run, area: Box | None) -> Iterator[Word]:
     for word in words:
         alternatives = tuple(dict.fromkeys((*others, *word.alternatives)))[:MOST_ALTERNATIVES]
         box = word.box if word.box and len(words) > 1 else area
-        yield Word(word.text, box, vote.probabilities[winner], alternatives=alternatives)
+        yield Word(word.text, box, vote.probabilities[winner], alternatives=alternatives, doubted=word.doubted)
 
 
 def _disputes(ensemble: Ensemble, votes: Sequence[Vote]) -> Iterator[Dispute]:

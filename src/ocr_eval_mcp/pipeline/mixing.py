@@ -14,6 +14,7 @@ from ocr_eval_mcp.pipeline.packs import Packs, expected_error
 from ocr_eval_mcp.pipeline.script import LOOK_ALIKES, SURE, UNSURE, lacks_letters, letters_of, mixed_lines
 from ocr_eval_mcp.pipeline.trial import Result, foreign_words
 from ocr_eval_mcp.recognition.lines import LineReader
+from ocr_eval_mcp.recognition.proofing.upside_down import upside_down_lines
 from ocr_eval_mcp.recognition.rescoring import rescored
 from ocr_eval_mcp.text.languages import is_right_to_left
 from ocr_eval_mcp.text.lexicon import Lexicon, word_list
@@ -39,6 +40,9 @@ class MixedLine:
 def find_mixed_lines(reader: LineReader, packs: Packs, languages: Sequence[str]) -> tuple[MixedLine, ...]:
     lexicon = Lexicon(languages)
     lines = mixed_lines(reader, lexicon)
+    # Latin print on its head looks foreign.
+    for region in upside_down_lines(reader) if lines else ():
+        lines.pop(region, None)
     results = foreign_words(reader, packs, [part for parts in lines.values() for part in parts if part.is_foreign])
     mixed = []
     for region, parts in lines.items():

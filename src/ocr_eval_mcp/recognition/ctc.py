@@ -22,6 +22,20 @@ def _frames(lattice: str) -> list[dict[str, float]]:
     ]
 
 
+def spelling(text: str) -> str:
+    """The lattice of a text that was settled by other evidence than the frames."""
+    return FRAME_BREAK.join(label + chr(FIRST_CODE) for char in text for label in (char, BLANK))
+
+
+def peaks(lattice: str) -> dict[str, float]:
+    """The highest probability that each character has in any frame."""
+    highest: dict[str, float] = {}
+    for frame in _frames(lattice):
+        for char, probability in frame.items():
+            highest[char] = max(probability, highest.get(char, 0.0))
+    return highest
+
+
 def log_likelihood(lattice: str, text: str) -> float:
     """The CTC forward sum: how well the frames support `text`."""
     labels = [BLANK, *(label for char in text for label in (char, BLANK))]

@@ -4,13 +4,17 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import median
 from typing import NamedTuple
 
+import numpy as np
+
+from ocr_eval_mcp.imaging.blots import Patch
 from ocr_eval_mcp.imaging.line_region import LineRegion
 from ocr_eval_mcp.imaging.page_image import Pixels
-from ocr_eval_mcp.model import Line
+from ocr_eval_mcp.model import Box, Line
+from ocr_eval_mcp.recognition.leaders import between_leaders, may_have_leader
 from ocr_eval_mcp.recognition.protocol import LineRecogniser, LineRecognition
 from ocr_eval_mcp.recognition.threads import on_threads
 from ocr_eval_mcp.text.languages import is_unspaced
@@ -88,7 +92,21 @@ class LineReader:
         return dict(zip(regions, results, strict=True))
 
     def _read_one(self, region: LineRegion, squeeze: float, expect_rare: bool) -> LineRecognition:
-        crop, recognise = region.crop(self.found.pixels), self.recogniser.recognise
+        pixels = self.found.pixels
+        if region == LineRegion.around(Box(0, 0, pixels.shape[1], pixels.shape[0])):
+            return self._read_crop(*_with_margin(pixels, region), squeeze, expect_rare)
+        crop = region.crop(pixels)
+        result = self._read_crop(crop, region, squeeze, expect_rare)
+        has_trace = region.is_level and may_have_leader(pixels, region, result.line)
+        parts = between_leaders(pixels, region) if has_trace else None
+        if parts is None:
+            return result
+        read = [self._read_crop(*_with_margin(part.crop(pixels), part), squeeze, expect_rare) for part in parts]
+        words = tuple(word for each in read for word in each.line.words)
+        return LineRecognition(Line(words), sum(each.unread for each in read))
+
+    def _read_crop(self, crop: Pixels, region: LineRegion, squeeze: float, expect_rare: bool) -> LineRecognition:
+        recognise = self.recogniser.recognise
         result = recognise(crop, region, squeeze, expect_rare)
         pitch = _pitch(region, result.line) if result.line.words else math.inf
         wider = min(WIDEST_SQUEEZE, PITCH / pitch) if pitch * squeeze < LEAST_PITCH else squeeze
@@ -101,6 +119,16 @@ class LineReader:
             # Print down a margin may run either way.
             result = _stronger(result, recognise(crop[::-1, ::-1], region.reversed(), squeeze, expect_rare))
         return result
+
+
+def _with_margin(crop: Pixels, region: LineRegion) -> tuple[Pixels, LineRegion]:
+    """The recogniser misreads print that touches the edges of its picture."""
+    height, width = crop.shape
+    patch = Patch(crop, Box(0, 0, width, height))
+    down = height // 5 if patch.ink[:2].any() and patch.ink[-2:].any() else 0
+    across = height // 4 if patch.ink[:, : height // 8].any() or patch.ink[:, -1 - height // 8 :].any() else 0
+    padded = np.pad(crop, ((down, down), (across, across)), constant_values=patch.paper)
+    return padded, replace(region, length=region.length + 2 * across, height=region.height + 2 * down)
 
 
 def strength(line: Line) -> float:

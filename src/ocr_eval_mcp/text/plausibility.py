@@ -16,6 +16,8 @@ ODD_CASE = -1.0
 # The recogniser drops more spaces than it adds. One between digits gets no help: it would change a number.
 SPACE = 1.2
 _WORD_GAP = re.compile(r"(?<![\d.,]) | (?![\d.,])")
+# A code, or an amount after what is left of its currency sign. Letters that look like digits are left out.
+_LETTER_AND_NUMBER = re.compile(r"[KMNPRW]\d+|\d+[KMNPRW]")
 
 
 def plausibility(text: str, lexicon: Lexicon) -> float:
@@ -29,6 +31,8 @@ def plausibility(text: str, lexicon: Lexicon) -> float:
 def _of_part(part: str, lexicon: Lexicon) -> float:
     if part.isdigit() or is_unspaced(part):
         return NUMBER
+    if _LETTER_AND_NUMBER.fullmatch(part):
+        return NUMBER + MIXED
     if not part.isalpha():
         return MIXED
     zipf = lexicon.zipf(part)
