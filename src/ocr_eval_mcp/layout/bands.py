@@ -88,7 +88,8 @@ class Bands:
         top, area = box_of(above).y1, box_of(below)
         between = [each for each in self.stacks if top < each.box.mid_y < area.y0 and each.box.x_overlap(area) > 0]
         if any(stack.height > 1.2 * self.height for stack in between):
-            return flow > TO_GO_ON
+            # A headline far more often than a quotation.
+            return flow > 1.5 * TO_GO_ON
         edges = sorted([top, area.y0, *(y for stack in between for y in (stack.box.y0, stack.box.y1))])
         has_picture = max(after - before for before, after in pairwise(edges)) > PICTURE * self.height
         is_two_sided = all(sides_of(below, x))

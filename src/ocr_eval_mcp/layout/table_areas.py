@@ -58,7 +58,7 @@ def _cell_count(row: Pieces) -> int:
 
 
 def without_title_and_notes(pieces: Pieces, rules: Rules) -> Pieces:
-    """A table's frame, or the model's region, may take in a caption above and remarks below."""
+    """A table's frame, or the model's region, may take in a caption or prose above, and remarks below."""
     rows = rows_of(pieces)
     divided = [at for at, row in enumerate(rows) if len(row) > 1]
     if not divided:
@@ -68,11 +68,24 @@ def without_title_and_notes(pieces: Pieces, rules: Rules) -> Pieces:
     def is_ruled_off(at: int) -> bool:
         return rules.lie_between(extent(rows[at - 1]), extent(rows[at]))
 
+    def is_prose(at: int) -> bool:
+        (piece,) = rows[at]
+        return piece.is_wordy and (piece.text.endswith(".") or (at == 0 and piece.text[0].islower()))
+
     if divided[0] and starts_caption(rows[0][0].text):
         start = next(filter(is_ruled_off, range(1, divided[0] + 1)), divided[0])
-    notes = next(filter(is_ruled_off, range(divided[-1] + 1, end)), end)
-    if any(row[0].box.width > 0.6 * width or ":" in row[0].words[0].text for row in rows[notes:]):
-        end = notes
+    elif not rules.crossing(rows[0][0].box.mid_y):
+        start = max(filter(is_prose, range(divided[0])), default=-1) + 1
+    for at in range(divided[-1] + 1, end):
+        first = rows[at][0]
+        is_wide = first.box.width > 0.6 * width and first.box.x0 < rows[divided[-1]][0].box.x1
+        if is_ruled_off(at):
+            is_note = any(row[0].box.width > 0.6 * width or ":" in row[0].words[0].text for row in rows[at:])
+        else:
+            is_note = is_wide and first.box.x1 > rows[divided[-1]][1].box.mid_x
+        if is_note:
+            end = at
+            break
     return [piece for row in rows[start:end] for piece in row]
 
 
