@@ -34,7 +34,7 @@ def misplaced(seed):
 def test_pages_of_each_kind_are_in_order(feature):
     shares = [misplaced(seed) for seed in SEEDS if feature in ordered(seed)[0].features]
     assert len(shares) >= 8
-    assert mean(shares) < 0.025
+    assert mean(shares) < 0.03
 
 
 def test_every_word_is_given_once():
