@@ -9,6 +9,7 @@ from itertools import pairwise
 import numpy as np
 import regex
 
+from ocr_eval_mcp.fusion.lookalike_pages import has_lookalike, stretch_in_order
 from ocr_eval_mcp.fusion.matching import Match, match_tokens
 from ocr_eval_mcp.fusion.tokens import key_of
 
@@ -63,9 +64,12 @@ class LongText:
         keys = [key for word in _WORD.findall(page) if (key := key_of(word))]
         if len(keys) < FEWEST_WORDS or not self._pairs:
             return None
-        first = self._densest(keys, share * len(self._keys) if expected is None else expected)
+        place = share * len(self._keys) if expected is None else expected
+        first = self._densest(keys, place)
         low = max(0, first - len(keys) // 2 - LONGEST_GAP)
         window = self._keys[low : first + 2 * len(keys) + LONGEST_GAP]
+        if has_lookalike(keys, window) and (own := stretch_in_order(keys, self._keys, first, place)):
+            low, window = own.start, self._keys[own.start : own.stop]
         matches = _together(match_tokens([[key] for key in window], keys))
         if len(matches) < max(FEWEST_WORDS, FOUND_SHARE * len(keys)):
             return None
