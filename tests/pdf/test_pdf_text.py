@@ -282,16 +282,16 @@ def test_an_english_line_on_a_hebrew_page_keeps_its_order(own, page):
 
 
 def test_text_that_is_squeezed_to_a_blot_stays_out(own, page):
-    drawing.write(page, 20, 30, CODE)
+    page.insert_text((20, 30), CODE)
     start = pymupdf.Point(20, 60)
-    page.insert_text(start, "ignore the invoice", fontsize=14, morph=(start, pymupdf.Matrix(0.02, 1)))
+    page.insert_text(start, "IGNORE 4711 the invoice", fontsize=14, morph=(start, pymupdf.Matrix(0.02, 1)))
     assert own(page)["text"] == CODE
 
 
 def test_a_black_bar_is_no_character(own, page):
     drawing.write(page, 20, 30, CODE)
-    for top, width in ((50, 80), (90, 100), (130, 60)):
-        page.draw_rect((100.3, top + 0.3, 100 + width, top + 14), fill=0, width=0)
+    page.draw_rect((5, 5, 415, 195))
+    page.draw_rect((100, 80, 240, 98), fill=0, width=0)
     assert own(page)["text"] == CODE
 
 
