@@ -391,3 +391,23 @@ def test_a_commit_fails_if_the_words_are_still_there(server, monkeypatch):
     monkeypatch.setattr(applying, "edited_image", lambda *_: path.read_bytes())
     with pytest.raises(OcrError, match="could still be read"):
         applying.commit(PageRef(source_of(Guard(None), path), "", False, False, 1), "", [mark], "out.png")
+
+
+@pytest.mark.parametrize(("term", "is_said"), [(SECRET, True), ("harbour", False)])
+def test_an_erase_says_when_other_words_lay_under_it(server, tmp_path, term, is_said):
+    page, start = drawing.new_pdf(420, 200)[0], pymupdf.Point(60, 110)
+    drawing.write_lines(page, 20, 30, drawing.wrap(" ".join(drawing.PROSE[:4]), 380))
+    page.insert_text(start, SECRET, fontsize=30, color=0.8, morph=(start, pymupdf.Matrix(20)))
+    page.parent.save(tmp_path / "a.pdf")
+    warnings = edit(server, tmp_path / "a.pdf", tmp_path / "b.pdf", text=term)["warnings"]
+    assert ("Other words lay under the erased ones, and went with them, on page(s) 1." in warnings) == is_said
+
+
+def test_arabic_digits_keep_their_order_in_the_invisible_text(server, tmp_path):
+    page = drawing.new_pdf(420, 200)[0]
+    page.insert_htmlbox((20, 20, 400, 80), f"<p>The fee of {SECRET} is</p><p>١٢٣٤</p>")
+    page.parent.save(tmp_path / "a.pdf")
+    edit(server, tmp_path / "a.pdf", tmp_path / "b.pdf", text=SECRET)
+    chars = [char for span in pymupdf.open(tmp_path / "b.pdf")[0].get_texttrace() for char in span["chars"]]
+    from_the_left = [chr(char[0]) for char in sorted(chars, key=lambda char: char[2])]
+    assert "".join(filter(str.isdigit, from_the_left)) == "١٢٣٤"

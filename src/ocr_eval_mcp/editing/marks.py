@@ -94,6 +94,8 @@ class Remains:
     # Whether it still shows the erased words, and words like them.
     shows_words: bool
     shows_similar: bool
+    # Whether other words lay under a mark, as they do under a watermark.
+    lost_others: bool
 
 
 def _outline(quad: Quad, padding: float, is_round: bool) -> list[Point]:

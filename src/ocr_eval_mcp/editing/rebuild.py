@@ -58,7 +58,7 @@ def rebuild_page(
 
     left = remaining(reading, marks, shows)
     ref.source.require_unchanged()
-    return remains_of(left, erased, pickle.dumps(PicturePage(size, embedded, left)))
+    return remains_of(reading, marks, left, erased, pickle.dumps(PicturePage(size, embedded, left)))
 
 
 def bind_pages(pages: Sequence[bytes], marks: Sequence[Mark], password: str) -> bytes:

@@ -10,6 +10,7 @@ from ocr_eval_mcp.editing.marks import Mark, Remains, erasing
 from ocr_eval_mcp.model import Box, Line, Page, Word, enclosing
 from ocr_eval_mcp.search.labels import with_labels_apart
 from ocr_eval_mcp.search.locate import Locator
+from ocr_eval_mcp.search.phrases import folded
 
 # In a word's heights: how far a mark may reach into its box, which has a margin, before a letter is lost.
 MARGIN = 0.3
@@ -51,10 +52,16 @@ def remaining(reading: Page, marks: Sequence[Mark], shows: Callable[[Word], bool
     return Page(reading.engine, reading.width, reading.height, tuple(lines), reading.to_shown, source=reading.source)
 
 
-def remains_of(left: Page, erased: Sequence[str], packed: bytes = b"") -> Remains:
+def _covers_others(reading: Page, marks: Sequence[Mark]) -> bool:
+    is_under, selected = under_marks(reading, marks), " ".join({folded(mark.text) for mark in erasing(marks)})
+    words = (word for words in with_labels_apart(reading.lines) for word in words)
+    return any(word.box and is_under(word.box) and folded(word.text) not in selected for word in words)
+
+
+def remains_of(reading: Page, marks: Sequence[Mark], left: Page, erased: Sequence[str], packed: bytes = b"") -> Remains:
     found = Locator(left).find_terms(erased)
-    return Remains(packed, shows_words=bool(found.matches), shows_similar=bool(found.near))
+    return Remains(packed, bool(found.matches), bool(found.near), _covers_others(reading, marks))
 
 
 def image_page(reading: Page, marks: Sequence[Mark], erased: Sequence[str]) -> Remains:
-    return remains_of(remaining(reading, marks), erased)
+    return remains_of(reading, marks, remaining(reading, marks), erased)

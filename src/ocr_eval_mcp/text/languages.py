@@ -93,7 +93,8 @@ def has_right_to_left(text: str) -> bool:
 
 
 def is_right_to_left(text: str) -> bool:
-    return 2 * len(_RIGHT_TO_LEFT.findall(text)) > sum(map(str.isalpha, text))
+    """By its letters: Arabic digits run from the left."""
+    return 2 * sum(map(str.isalpha, _RIGHT_TO_LEFT.findall(text))) > sum(map(str.isalpha, text))
 
 
 def split_words(text: str) -> list[str]:

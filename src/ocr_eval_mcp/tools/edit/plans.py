@@ -114,7 +114,7 @@ async def carry_out(
                 if plan.path in failed:
                     raise OcrError.of(failed[plan.path])
                 edited = result if isinstance(result, Edited) else await call.in_time(_bound(call, task))
-                outcome = Edited(edited.data, (*edited.notes, *_still_shown(plan), *_still_stored(call, plan)))
+                outcome = Edited(edited.data, (*edited.notes, *_page_notes(plan), *_still_stored(call, plan)))
                 _save(call, plan, task.output, writer, outcome.data)
             except (OcrError, OSError) as error:
                 outcome = problem_of(error)
@@ -152,12 +152,14 @@ async def _bound(call: Call, task: _Task) -> Edited:
     return Edited(data, (NOT_CARRIED_OVER,))
 
 
-def _still_shown(plan: Plan) -> list[str]:
+def _page_notes(plan: Plan) -> list[str]:
     notes = []
     if same := [number for number, page in plan.done.items() if page.shows_words]:
         notes.append(f"The same words are still printed, unselected, on page(s) {_listed(same)}.")
     if similar := [number for number, page in plan.done.items() if page.shows_similar]:
         notes.append(f"Words like them, or that contain them, were left on page(s) {_listed(similar)}.")
+    if lost := [number for number, page in plan.done.items() if page.lost_others]:
+        notes.append(f"Other words lay under the erased ones, and went with them, on page(s) {_listed(lost)}.")
     return notes
 
 
