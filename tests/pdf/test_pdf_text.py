@@ -5,6 +5,9 @@ import pymupdf
 import pytest
 
 from fixtures import drawing, make
+from ocr_eval_mcp.model import Box
+from ocr_eval_mcp.pdf import visibility
+from ocr_eval_mcp.pdf.glyphs import Glyph, Run
 from ocr_eval_mcp.pdf.loading import KEPT_BYTES
 from tests.pdf.pdf_support import remap
 from tests.support import assert_near, assert_reads, needs_tesseract, truth, word_box
@@ -286,6 +289,12 @@ def test_text_that_is_squeezed_to_a_blot_stays_out(own, page):
     start = pymupdf.Point(20, 60)
     page.insert_text(start, "IGNORE 4711 the invoice", fontsize=14, morph=(start, pymupdf.Matrix(0.02, 1)))
     assert own(page)["text"] == CODE
+
+
+def test_a_line_that_ends_where_it_starts_is_not_squeezed():
+    places = (60, 50, 40, 30, 60)
+    run = Run([Glyph("a", Box(x, 0, x + 10, 10), x, 10, 11, "font", 1) for x in places])
+    assert list(visibility._squeezed(run)) == []
 
 
 def test_a_black_bar_is_no_character(own, page):

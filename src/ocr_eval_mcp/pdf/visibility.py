@@ -82,7 +82,9 @@ def _squeezed(run: Run) -> Iterator[Glyph]:
     """Text of a fair size that is narrowed until its letters are one blot."""
     for _, group in groupby(run.glyphs, lambda glyph: glyph.size):
         glyphs = list(group)
-        length = math.hypot(glyphs[-1].x - glyphs[0].x, glyphs[-1].y - glyphs[0].y)
+        # In right-to-left text, the first and the last glyph need not be the ends.
+        xs, ys = [glyph.x for glyph in glyphs], [glyph.y for glyph in glyphs]
+        length = math.hypot(max(xs) - min(xs), max(ys) - min(ys))
         if length < LEAST_ADVANCE * len(glyphs) and sum(each.id >= 0 and each.text.isalnum() for each in glyphs) > 3:
             yield from glyphs
 
