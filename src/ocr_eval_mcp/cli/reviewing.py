@@ -85,7 +85,7 @@ async def _get(call: Call, options: argparse.Namespace) -> Review:
         raise OcrError("invalid_argument", "Stored answers are listed without crops.", "Use --list.")
     report = options.report and Output(call, options.report, options.overwrite, request.paths)
     sheet = options.sheet and Output(call, options.sheet, options.overwrite, request.paths)
-    result = await get_review(call, request.model_copy(update={"limit": limit}))
+    result = await get_review(call, request.model_copy(update={"limit": limit}), with_sheets=bool(sheet))
     result.hint = None
     if sheet:
         for number, picture in enumerate(result.pictures, 1):

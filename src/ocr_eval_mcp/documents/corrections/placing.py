@@ -5,13 +5,13 @@ from __future__ import annotations
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate
+from itertools import accumulate, combinations
 
 from rapidfuzz import fuzz
 from rapidfuzz.distance import LCSseq, Levenshtein
 
 from ocr_eval_mcp.documents.corrections.store import Correction, Place
-from ocr_eval_mcp.model import Affine, Box, Page, Word, enclosing
+from ocr_eval_mcp.model import Affine, Box, Page, Word, enclosing, join_words
 from ocr_eval_mcp.text.languages import is_right_to_left
 from ocr_eval_mcp.text.words import split_word
 
@@ -82,12 +82,22 @@ def by_place(rows: Sequence[Row], boxes: Sequence[Box], correction: Correction) 
             stretch = stretches.setdefault(row, Stretch(row, covered[row][0], covered[row][-1] + 1))
             stretch.start, stretch.stop = min(stretch.start, covered[row][0]), max(stretch.stop, covered[row][-1] + 1)
     found = list(stretches.values())
+    if len(found) == 1 and len(boxes) < len(found[0].words):
+        _narrow(found[0], correction.read)
     if found and not is_right_to_left(correction.read):
         whole = enclosing(boxes)
         assert whole
         _cut_overhang(found, whole, correction, at_start=True)
         _cut_overhang(found, whole, correction, at_start=False)
     return found
+
+
+def _narrow(stretch: Stretch, read: str) -> None:
+    """Boxes may overlap. If the very words that were reviewed are there, their neighbours are not meant."""
+    for start, stop in combinations(range(stretch.start, stretch.stop + 1), 2):
+        if join_words(stretch.row.words[start:stop]) == read:
+            stretch.start, stretch.stop = start, stop
+            return
 
 
 def _letters(words: Iterable[Word]) -> str:

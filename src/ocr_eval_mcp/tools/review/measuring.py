@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from itertools import takewhile
+from typing import Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from ocr_eval_mcp.documents.corrections.store import Correction, Stored
 from ocr_eval_mcp.scoring.metrics import score
@@ -18,6 +20,12 @@ class Sample(Stored):
     line_count: int = Field(ge=0)
     ids: tuple[str, ...]
     asked: tuple[str, ...]
+
+    @model_validator(mode="after")
+    def _asks_its_own_lines(self) -> Self:
+        if not set(self.asked) <= set(self.ids):
+            raise ValueError("it asks for lines that it does not have")
+        return self
 
 
 class Measured(Result):
@@ -34,11 +42,8 @@ class Measured(Result):
 
 def measure(sample: Sample, answers: Mapping[str, Correction]) -> Measured:
     # Past where the reviewer stopped, the lines that happen to be known are no longer a random choice.
-    stop = len(sample.ids)
-    for name in reversed(sample.asked):
-        if name in answers:
-            break
-        stop = sample.ids.index(name)
+    unreached = list(takewhile(lambda name: name not in answers, reversed(sample.asked)))
+    stop = sample.ids.index(unreached[-1]) if unreached else len(sample.ids)
     scores = [
         score(answers[name].text, [answers[name].read], "standard") for name in sample.ids[:stop] if name in answers
     ]

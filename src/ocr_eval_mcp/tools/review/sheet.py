@@ -107,7 +107,7 @@ class ReviewState(State):
         self.warnings = [*self.warnings, *warnings][:KEPT_EXAMPLES]
 
 
-async def get_review(call: Call, request: GetReview) -> Review:
+async def get_review(call: Call, request: GetReview, with_sheets: bool = True) -> Review:
     entries = (await asyncio.to_thread(list_files, call.guard, request.paths, request.glob, is_original)).entries
     state = ReviewState.resume(call, request, request.cursor)
     page_iterator = PageIterator(call, entries, state, request.pages, request.password, alone=False)
@@ -120,7 +120,7 @@ async def get_review(call: Call, request: GetReview) -> Review:
             if not state.is_read:
                 await _choose(call, request, reader, store, page_iterator, state)
             await _crop(call, reader, state)
-            result, is_done = await _sheet(call, request, store, state), True
+            result, is_done = await _sheet(call, request, store, state, with_sheets), True
     if is_done and state.failures and state.failure_count >= state.pages_done:
         raise OcrError.of(state.failures[0].error)
     if request.select == "reviewed":
@@ -232,7 +232,9 @@ async def _crop(call: Call, reader: Reader, state: ReviewState) -> None:
                 state.crops |= {item.draft.id: picture for item, picture in zip(items, pictures, strict=True)}
 
 
-async def _sheet(call: Call, request: GetReview, store: CorrectionStore, state: ReviewState) -> Review:
+async def _sheet(
+    call: Call, request: GetReview, store: CorrectionStore, state: ReviewState, with_sheets: bool
+) -> Review:
     items = [item for item, _ in state.best]
     listed = [
         ReviewItem(
@@ -248,7 +250,7 @@ async def _sheet(call: Call, request: GetReview, store: CorrectionStore, state: 
     items = items[: len(result.items)]
     result.remaining = state.unreviewed - len(items)
     pictures = [state.crops[item.draft.id] for item in items]
-    if pictures:
+    if pictures and with_sheets:
         job = call.work_once(
             key_of(QUOTING, "sheet", [item.window for item in items], pictures), jobs.review_sheets(pictures)
         )
