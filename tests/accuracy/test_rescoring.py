@@ -60,3 +60,20 @@ def test_a_dropped_space_gives_two_words_with_their_own_boxes():
 @pytest.mark.parametrize(("language", "text"), [("cs", "loď"), ("en", "lod'")])
 def test_an_apostrophe_is_a_caron_only_in_czech_and_slovak(language, text):
     assert word_of(*"lod'", language=language).text == text
+
+
+@pytest.mark.parametrize(
+    ("frames", "is_sure"),
+    [
+        ([*"CASH", {BLANK: 0.5, " ": 0.5}, {":": 0.6, ";": 0.4}], True),
+        ([*"12.", {BLANK: 0.6, " ": 0.4}, *"50"], True),
+        ([*"12", {".": 0.6, BLANK: 0.4}, *"50"], False),
+        ([{"-": 0.6, BLANK: 0.4}, *"50"], False),
+        (["4", {"3": 0.6, "8": 0.4}, "7"], False),
+    ],
+    ids=["colon", "space after a point", "point", "minus", "digit"],
+)
+def test_doubt_about_spaces_and_punctuation_is_none_about_the_letters(frames, is_sure):
+    word = word_of(*frames).words[0]
+    assert word.confidence < 0.8
+    assert (word.letters_confidence > 0.95) == is_sure

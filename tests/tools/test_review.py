@@ -4,7 +4,7 @@ import shutil
 import pymupdf
 import pytest
 from lxml import html
-from PIL import Image, ImageDraw
+from PIL import Image
 
 from fixtures import drawing, make
 from tests.support import FIXTURES, CheckedClient, needs_tesseract, picture, pictures_of, run_cli, truth
@@ -45,11 +45,11 @@ def correct(server, path, read=TOTAL, text=OTHER_TOTAL, **reading):
 
 
 def test_the_riskiest_words_of_a_folder_come_first_and_only_once(server, receipt, tmp_path):
-    blotted = picture("receipt").convert("L")
-    x0, y0, x1, y1 = server.call("find_text", path=receipt, text="18.50")["matches"][0]["bbox"]
-    for x in range(x0 + 4, x1, 7):
-        ImageDraw.Draw(blotted).line((x, y0, x + 9, y1), fill=255, width=3)
-    blotted.save(tmp_path / "worn.png")
+    pages = [drawing.new_pdf(260, 60)[0] for _ in range(2)]
+    for page, amount in zip(pages, ("18.50", "13.50"), strict=True):
+        drawing.write_rows(page, (20, 240), 32, [("Rope, 10 m", amount)])
+    # Halfway between an 8 and a 3.
+    Image.blend(*map(drawing.scan, pages), 0.65).save(tmp_path / "worn.png")
     raw = server.raw("get_review", paths=[tmp_path], select="numbers", limit=1)
     (item,) = server.answer("get_review", raw)["items"]
     (sheet,) = pictures_of(raw)
@@ -192,3 +192,9 @@ def test_the_page_for_people_keeps_text_as_text_and_its_answers_apply(tmp_path):
     assert "1 corrected" in applied.stdout
     assert "CER" in applied.stdout
     assert "Plain" in run_cli("review", "--list", **store).stdout
+
+
+def test_replies_with_many_pages_leave_out_the_bookkeeping_only_at_detail_text(server, receipt):
+    brief, full = (server.call("batch_ocr", paths=[receipt], detail=each)["results"][0] for each in ("text", "lines"))
+    assert set(brief) == {"path", "page", "ok", "text", "source", "warnings", "doubtful"}
+    assert {"engines_used", "line_count", "error"} <= set(full)

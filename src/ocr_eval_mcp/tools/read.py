@@ -201,8 +201,8 @@ class Stream:
         return True
 
     def _shaped(self, result: PageResult) -> PageResult:
-        result.is_brief = self.request.detail == "text" and not isinstance(self.request, OcrImage)
-        return result
+        is_brief = self.request.detail == "text" and not isinstance(self.request, OcrImage)
+        return result.in_brief() if is_brief else result
 
     def _chunks(self, number: int, page: Page) -> tuple[Chunks, int]:
         """With the number of lines that match."""

@@ -34,7 +34,7 @@ from ocr_eval_mcp.model import (
 MOST_DOUBTFUL = 50
 # The least that a doubt's context adds to it, if its line has that much.
 CONTEXT_CHARS = 4
-BRIEF_ALTERNATIVES = 1
+TELLING_CHARS = 3
 BOOKKEEPING = [
     "engine",
     "engines_used",
@@ -129,11 +129,15 @@ class Doubt(Result):
             bbox=page.shown(word.box),
         )
 
-    def in_brief(self) -> dict[str, Any]:
-        brief = self.model_dump(include={"text", "context"})
-        if others := [each for each in self.alternatives if each.replace(" ", "") != self.text]:
-            brief["alternatives"] = others[:BRIEF_ALTERNATIVES]
-        return brief
+    def in_brief(self, page_text: str) -> Doubt:
+        """With its context only if the word does not tell its place, and one alternative that has other letters."""
+        tells_place = len(self.text) >= TELLING_CHARS and page_text.count(self.text) == 1
+        others = [each for each in self.alternatives if _letters(each) != _letters(self.text)]
+        return Doubt(text=self.text, context=None if tells_place else self.context, alternatives=others[:1])
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, text.lower()))
 
 
 def _context(words: Sequence[Word], at: int) -> str:
@@ -172,8 +176,12 @@ class PageResult(Result):
     warnings: list[str] = []
     elapsed_s: Seconds = 0.0
     error: Problem | None = None
-    # For one of many pages whose text is all that was asked for.
     is_brief: bool = Field(False, exclude=True)
+
+    def in_brief(self) -> PageResult:
+        """As one of many pages whose text is all that was asked for."""
+        doubts = [doubt.in_brief(self.text) for doubt in self.doubtful]
+        return self.model_copy(update={"is_brief": True, "doubtful": doubts})
 
     # A return type would take the place of the fields in the output schema.
     @model_serializer(mode="wrap")
@@ -187,7 +195,7 @@ class PageResult(Result):
         if self.doubtful_count <= len(self.doubtful):
             left_out.add("doubtful_count")
         brief = {name: value for name, value in fields.items() if name not in left_out}
-        return brief | {"doubtful": [doubt.in_brief() for doubt in self.doubtful]}
+        return brief | {"doubtful": [doubt.model_dump(exclude_defaults=True) for doubt in self.doubtful]}
 
 
 def line_result(page: Page, line: Line, with_words: bool) -> LineResult:

@@ -51,7 +51,7 @@ def word_items(ref: PageRef, page: Page, numbers_only: bool) -> Iterator[Item]:
         for run in _runs(line.words, doubtful):
             doubts = [word for word in line.words[run.start : run.stop] if id(word) in doubtful]
             if doubts and (has_digit(join_words(doubts)) or not numbers_only):
-                yield _item(ref, page, line, run, -max(risk_of(page, word) for word in doubts))
+                yield _item(ref, page, line, run, -max(risk_of(word) for word in doubts))
 
 
 def _runs(words: Sequence[Word], doubtful: set[int]) -> list[range]:
