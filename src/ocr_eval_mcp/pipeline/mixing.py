@@ -83,7 +83,7 @@ def with_doubts(lines: Sequence[Line], regions: Sequence[LineRegion]) -> list[Li
         return list(lines)
 
     def doubted(word: Word) -> Word:
-        return replace(word, confidence=MISREAD, lattice="") if _lies_in(word, regions) else word
+        return replace(word, confidence=MISREAD, harmless_doubt=0.0, lattice="") if _lies_in(word, regions) else word
 
     return [replace(line, words=tuple(map(doubted, line.words))) for line in lines]
 
