@@ -21,6 +21,8 @@ HEIGHT = 32
 HEADLINE, BASELINE = slice(4, 14), slice(17, 24)
 # Shares of a line that one row of ink covers.
 HUNG, STANDING, RULED = 0.65, 0.82, 0.93
+# Arabic is thin: ink on more of the line than this share is something else.
+SMUDGE = 0.33
 # Writing matches itself less than this when moved along by any distance.
 REPEATS = 0.7
 # And at least this share of its columns cross more than one stroke.
@@ -75,7 +77,10 @@ def joined_script(crops: Sequence[Pixels]) -> str:
     headlines = [cv2.morphologyEx(ink[HEADLINE].view(np.uint8), cv2.MORPH_OPEN, bar) for ink in inks]
     if median(map(_fullest_row, headlines, inks)) > HUNG:
         return "Devanagari"
-    if median(_fullest_row(ink[BASELINE], ink) for ink in inks) > STANDING:
+    if (
+        median(_fullest_row(ink[BASELINE], ink) for ink in inks) > STANDING
+        and median(ink.mean() for ink in inks) < SMUDGE
+    ):
         return "Arabic"
     return ""
 
@@ -94,7 +99,8 @@ def is_pattern(crop: Pixels) -> bool:
     """Whether this is a rule, a row of one ornament, hatching, bars or a barcode."""
     width = _width_at_height(crop)
     sharp = resized(crop, width, HEIGHT)
-    strokes = (np.diff(_ink(sharp).view(np.int8), axis=0, prepend=0) > 0).sum(axis=0)
+    ink = _ink(sharp)
+    strokes = (np.diff(ink.view(np.int8), axis=0, prepend=0) > 0).sum(axis=0)
     if np.count_nonzero(strokes > 1) <= CROSSINGS * np.count_nonzero(strokes):
         return True
     if width < 3 * HEIGHT:

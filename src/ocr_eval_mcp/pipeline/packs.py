@@ -115,14 +115,18 @@ class Packs:
                         votes[code] += round(100 * confidence**2) * letters
         return [code for code, count in votes.most_common() if count]
 
-    def script_of(self, regions: Sequence[LineRegion]) -> str:
+    def script_of(self, regions: Sequence[LineRegion], is_page: bool) -> str:
         """A guess that needs no pack, if it is a script that RapidOCR lacks."""
         joined = joined_script([region.crop(self.pixels) for region in regions])
         # Bengali hangs from a stroke too, but Tesseract takes much Devanagari for it, so that pack comes first.
         if joined == "Devanagari" and self.of_script(joined) and self._detected(regions) == "Bengali":
             return "Bengali"
-        guess = joined or self._detected(regions)
-        return "" if guess == "Bengali" else guess
+        if joined:
+            return joined
+        # These are what Tesseract makes of a smudge or a scrawl.
+        suspect = ("Bengali",) if is_page else ("Bengali", "Devanagari", "Arabic")
+        guess = self._detected(regions)
+        return "" if guess in suspect else guess
 
     def _detected(self, regions: Sequence[LineRegion]) -> str:
         """Tesseract names a script for any ink, but seldom the same wrong one at two sizes."""

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import groupby, pairwise
+from statistics import median
 
 from ocr_eval_mcp.imaging.line_region import LineRegion
 from ocr_eval_mcp.imaging.stretches import MARGIN, is_pattern, stretch_of, word_spans
@@ -23,7 +24,7 @@ SURE, UNSURE, JUNK = 0.9, 0.85, 0.5
 # On a page with more doubtful words than this share, one more is no sign of anything.
 CLEAR_PAGE = 0.005
 BLACKLETTER_SLIPS = 0.02
-LONG_LINE = 10
+LONG_LINE, LIKE_SIZE = 10, 1.3
 EVERYDAY_ZIPF = 5.5
 GREEK_WORD = re.compile("[α-ωΑ-Ω]{3}|[α-ω]{2}[a-zá]|[a-zá][α-ω]{2}")
 # All that the recogniser makes of Cyrillic.
@@ -82,8 +83,8 @@ def mixed_lines(reader: LineReader, lexicon: Lexicon) -> dict[LineRegion, list[S
     read = dict(zip(regions, reader.recognise(regions), strict=True))
     garbled = {region: [word for word in read[region].line.words if _is_garbled(word, lexicon)] for region in regions}
     # Leaving out the two worst lines, which may be the ones looked for.
-    elsewhere = sum(sorted(map(len, garbled.values()))[:-2])
-    is_clear = elsewhere <= CLEAR_PAGE * sum(len(each.line.words) for each in read.values())
+    counts = sorted(map(len, garbled.values()))
+    is_clear = sum(counts[:-2]) <= CLEAR_PAGE * sum(len(each.line.words) for each in read.values())
     mixed = {}
     for region, (line, unread) in read.items():
         is_among_print = any(
@@ -94,7 +95,7 @@ def mixed_lines(reader: LineReader, lexicon: Lexicon) -> dict[LineRegion, list[S
         has_gap = unread >= UNREAD_IN_LINE and unread_length(reader, region) > 0
         mixed[region] = _vietnamese(line, region, lexicon)
         if not mixed[region] and (has_gap or has_junk or GREEK_WORD.search(line.text)):
-            mixed[region] = _by_script(reader, region, lexicon, is_clear)
+            mixed[region] = _by_script(reader, region, lexicon, is_clear, median(each.height for each in regions))
     return {region: parts for region, parts in mixed.items() if any(part.is_foreign for part in parts)}
 
 
@@ -106,6 +107,10 @@ def _is_listed(text: str, lexicon: Lexicon) -> bool:
     return all(lexicon.zipf(part) for part in _LETTERS.findall(text))
 
 
+def _has_listed_word(text: str, lexicon: Lexicon) -> bool:
+    return any(len(part) > 4 and lexicon.zipf(part) for part in _LETTERS.findall(text))
+
+
 def _is_garbled(word: Word, lexicon: Lexicon) -> bool:
     return (word.confidence or 0) < UNSURE and len(letters_of(word.text)) > 1 and not _is_listed(word.text, lexicon)
 
@@ -115,11 +120,18 @@ def _is_junk(word: Word, region: LineRegion) -> bool:
     letters, length = letters_of(word.text), word.box.width / region.height if word.box else 0.0
     if length < 2 or is_unspaced(letters):
         return False
-    is_look_alike = len(letters) > 3 and not letters.isupper() and LOOK_ALIKES.fullmatch(letters) is not None
-    return is_look_alike or length > WIDEST_LETTER * len(word.text) or (word.confidence or 0) < 0.4
+    return _may_be_cyrillic(letters) or length > WIDEST_LETTER * len(word.text) or (word.confidence or 0) < 0.4
 
 
-def _by_script(reader: LineReader, region: LineRegion, lexicon: Lexicon, is_clear: bool) -> list[Stretch]:
+def _may_be_cyrillic(letters: str) -> bool:
+    """In a longer word one letter may have no twin, as ш and б have none."""
+    strays = len(LOOK_ALIKES.sub("", letters))
+    return strays < 2 and len(letters) > 3 + 2 * strays and not letters.isupper()
+
+
+def _by_script(
+    reader: LineReader, region: LineRegion, lexicon: Lexicon, is_clear: bool, usual_height: float
+) -> list[Stretch]:
     """Each word is read alone, since foreign neighbours spoil the reading even of Latin ones."""
     spans = word_spans(region.crop(reader.found.pixels))
     words = [stretch_of(region, *span) for span in spans]
@@ -136,14 +148,19 @@ def _by_script(reader: LineReader, region: LineRegion, lexicon: Lexicon, is_clea
             verdict = True in (before, after) and not (is_sure and False in (before, after))
         marks.append(verdict)
     hint = "el" if any(GREEK_WORD.search(each.line.text) for each in readings) else ""
-    is_print = is_clear or not all(marks)
+    has_own_words = any(
+        verdict is False and len(each.line.text) > 2 for verdict, each in zip(verdicts, readings, strict=True)
+    )
+    is_like_the_rest = usual_height / LIKE_SIZE < region.height < usual_height * LIKE_SIZE
+    is_print = has_own_words or (is_like_the_rest and region.aspect > LONG_LINE / (2 if is_clear else 1))
     stretches = []
     for part, is_foreign in _runs(region, spans, marks):
-        if is_foreign and not hint and not is_clear:
+        if is_foreign and not hint:
+            text = reader.read([part])[0].text
             # On a worn page, only print that gives next to no letters is worth a trial.
-            is_foreign = lacks_letters(part, reader.read([part])[0].text)
+            is_foreign = lacks_letters(part, text) or (is_clear and not _has_listed_word(text, lexicon))
         is_writing = part.aspect > SHORTEST and not is_pattern(part.crop(reader.found.pixels))
-        stretches.append(Stretch(part, is_foreign and is_writing, hint, is_print or part.aspect > LONG_LINE))
+        stretches.append(Stretch(part, is_foreign and is_writing, hint, is_print))
     return stretches
 
 
@@ -165,7 +182,7 @@ def _is_foreign(reading: LineRecognition, region: LineRegion, lexicon: Lexicon, 
         return None
     if len(letters) < 3 or _is_listed(text, lexicon):
         return False if confidence > SURE else None
-    return is_look_alike or confidence < SURE
+    return is_look_alike or confidence < SURE or (_may_be_cyrillic(letters) and not letters.isascii())
 
 
 def _runs(

@@ -70,7 +70,7 @@ def main_script(reader: LineReader, packs: Packs, asked: Sequence[str]) -> Scrip
     if not is_unread:
         return Script()
     is_greek = sum(bool(GREEK_WORD.search(line.text)) for line in reader.read(sample)) > len(sample) / 2
-    guess = "Greek" if is_greek else packs.script_of([region for region in regions if unread[region]])
+    guess = "Greek" if is_greek else packs.script_of([region for region in regions if unread[region]], is_page=True)
     if best.error < min(to_beat, MOSTLY) and guess in ("", "Bengali"):
         guess = _script(best)
     if installed := packs.of_script(guess):
@@ -153,7 +153,7 @@ def foreign_words(reader: LineReader, packs: Packs, stretches: Sequence[Stretch]
     blank = [each for each in left if each not in found and each.is_print]
     if sum(stretch.region.aspect for stretch in blank) < LEAST_WRITING:
         return found
-    wanted = packs.missing(packs.script_of([stretch.region for stretch in blank[:MOST_STRETCHES]]))
+    wanted = packs.missing(packs.script_of([stretch.region for stretch in blank[:MOST_STRETCHES]], is_page=False))
     return found | dict.fromkeys(blank if wanted else (), Result(1.0, wanted, []))
 
 
