@@ -82,10 +82,20 @@ def test_blocks_hold_every_word_and_what_markdown_leaves_out(read):
     assert "blocks" not in plain
 
 
-def test_a_total_at_the_foot_of_a_page_is_no_furniture(read):
+@pytest.mark.parametrize(("y", "text"), [(810, "Carried forward 1,250.00"), (35, "Account number: 0042-7719")])
+def test_a_total_or_a_field_in_the_margin_is_no_furniture(read, y, text):
     page = paper()[0]
-    write(page, 430, 810, "Carried forward 1,250.00", 9)
-    assert "1,250.00" in read(page.parent, "paper.pdf", format="markdown")["text"]
+    write(page, 430, y, text, 9)
+    assert text in read(page.parent, "paper.pdf", format="markdown")["text"]
+
+
+def test_a_footnote_does_not_divide_a_paragraph(read):
+    page, lines = new_pdf()[0], wrap(" ".join(PROSE), 235, 10)
+    cut = next(at for at in range(20, len(lines)) if lines[at][0].islower())
+    y = write_lines(page, 50, 300, lines[:cut], 10)
+    write(page, 50, y + 25, "* Written to the keeper, who has the ledger.", 8)
+    write_lines(page, 310, 300, lines[cut:], 10)
+    assert read(page.parent, "paper.pdf", format="markdown")["text"].split("\n\n")[0] == " ".join(PROSE)
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from itertools import combinations
 
 from ocr_eval_mcp.layout.bands import Bands, chunks_of, section_break
-from ocr_eval_mcp.layout.pieces import ByHeight, Pieces, is_near, pitch_of, rows_of
-from ocr_eval_mcp.layout.prose import is_number
+from ocr_eval_mcp.layout.pieces import ByHeight, Piece, Pieces, is_near, pitch_of, rows_of
+from ocr_eval_mcp.layout.prose import ends_sentence, is_number
 from ocr_eval_mcp.layout.rules import Rules
 from ocr_eval_mcp.layout.stacks import Stacks, box_of, has_prose, pieces_of, sides_of
 from ocr_eval_mcp.model import Box
@@ -95,6 +95,10 @@ def _without_furniture(chunks: list[Stacks], x: float, height: float) -> list[St
     def heads_a_column(box: Box) -> bool:
         return any(min(abs(box.x0 - other.x0), abs(box.mid_x - other.mid_x)) < height for other in text)
 
+    def is_last_line(piece: Piece) -> bool:
+        is_full = any(piece.box.x_overlap(other) > 0.8 * other.width > 12 * height for other in text)
+        return piece.is_wordy and heads_a_column(piece.box) and (is_full or ends_sentence(piece.text))
+
     def is_furniture(chunk: Stacks, is_foot: bool) -> bool:
         left, right = sides_of(chunk, x)
         if len(rows_of(pieces_of(chunk))) == 1:
@@ -102,7 +106,7 @@ def _without_furniture(chunks: list[Stacks], x: float, height: float) -> list[St
             if is_foot:
                 # A column's last paragraph may be one line long.
                 gap = box_of(chunk).y0 - box_of(chunks[-2]).y1
-                is_text = all(each.pieces[0].is_wordy and heads_a_column(each.box) for each in chunk)
+                is_text = all(is_last_line(each.pieces[0]) for each in chunk)
                 return gap > 2 * height or not is_text
             return has_number or not (left and right and all(heads_a_column(each.box) for each in chunk))
         if any(stack.is_prose and len(stack.pieces) > 2 for stack in chunk):

@@ -23,6 +23,7 @@ _PAGE_NUMBER = re.compile(
 )
 _IMPRINT = re.compile(r"©|\b(?:copyright|doi|issn|vol|all rights|page \d+)\b", re.I)
 _DATE = re.compile(r"(\w+,? ){0,3}\d{1,2}\w{0,2}\W{1,2}(\w+\W{1,2})?(19|20)\d\d\.?")
+_FIELD = re.compile(r"^(?!(?:tel|fax|phone)\b)[^\W\d]{4,}[^\d:.]{0,25}: ?\d[\d /.-]{4}", re.I)
 _ADDRESS = re.compile(r"https?:|www\.")
 
 
@@ -48,11 +49,15 @@ def mark_furniture(drafts: list[Draft], body: float, sheet: Box) -> None:
 
 
 def _is_content(draft: Draft) -> bool:
-    """A total, a letter's date or a passage in the body's type, wherever it stands."""
+    """A total, a field such as an account's number, a letter's date, or a passage in the body's type."""
     text = draft.text
     if _IMPRINT.search(text) or _ADDRESS.search(text) or draft.is_sideways:
         return False
-    return has_amount(text) or (draft.size > 0.95 and (len(text) > LONGEST_HEAD or _DATE.fullmatch(text) is not None))
+    return (
+        has_amount(text)
+        or _FIELD.search(text) is not None
+        or (draft.size > 0.95 and (len(text) > LONGEST_HEAD or _DATE.fullmatch(text) is not None))
+    )
 
 
 def _in_margin(depths: dict[Draft, tuple[float, float]], body: float, height: float) -> Iterator[Draft]:

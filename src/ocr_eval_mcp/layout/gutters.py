@@ -112,11 +112,12 @@ def join_broken_lines(pieces: Pieces) -> Pieces:
             return False
         if height > 1.6 * usual and gap < 0.35 * height:
             return True
-        near = index.between(y - 1.8 * height, y + 1.8 * height)
-        across = [
-            other for other in near if other.box.x0 < left.box.x1 - height and other.box.x1 > right.box.x0 + height
-        ]
-        return len(across) >= 2
+        boxes = [other.box for other in index.around(y, 2.6 * height)]
+        across = [box.mid_y - y for box in boxes if box.x0 < left.box.x1 - height and box.x1 > right.box.x0 + height]
+        # Two lines may break at one place by chance, but at no more than a space.
+        if gap < height and across and min(across) < 0 < max(across):
+            return True
+        return sum(abs(down) < 1.8 * height for down in across) >= 2
 
     mended: Pieces = []
     for row in rows_of(pieces):

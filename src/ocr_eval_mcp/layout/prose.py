@@ -56,4 +56,4 @@ def continuity(before: str, after: str) -> float:
         return -1.0 if after[0].islower() else 0.0
     if after[0].islower():
         return 1.0
-    return 0.3 if runs_on(before, after) else -0.5
+    return 0.3 if runs_on(before, after) and not after[0].isupper() else -0.5

@@ -9,7 +9,7 @@ from itertools import pairwise
 from ocr_eval_mcp.layout.drafts import Draft
 from ocr_eval_mcp.layout.furniture import mark_furniture
 from ocr_eval_mcp.layout.order import is_left_open
-from ocr_eval_mcp.layout.pieces import Piece
+from ocr_eval_mcp.layout.pieces import Piece, pitch_of
 from ocr_eval_mcp.layout.prose import continuity, ends_sentence, has_amount, is_list_marker, is_number, starts_caption
 from ocr_eval_mcp.layout.typeface import Typefaces
 from ocr_eval_mcp.model import FURNITURE, BlockKind, Box
@@ -131,11 +131,23 @@ def _heading_level(draft: Draft) -> int:
     return 2 if draft.size > 1.1 or draft.text.isupper() else 3
 
 
+def _next_text(body: Draft, later: list[Draft]) -> Draft | None:
+    """The model often takes footnotes for paragraphs, but they start in smaller type and end the column."""
+    in_notes = False
+    for draft in later:
+        is_under = draft.kind in TEXT and draft.box.y0 > body.box.y1 and draft.box.x_overlap(body.box) > 0
+        if is_under and (in_notes or pitch_of(draft.pieces) < 0.93 * pitch_of(body.pieces)):
+            in_notes = True
+        elif draft.kind not in FLOATS:
+            return draft
+    return None
+
+
 def _floats_moved(drafts: list[Draft]) -> list[Draft]:
     """A figure, table or note that stands inside a sentence goes after the sentence's paragraph."""
     for at, draft in enumerate(drafts):
         if draft.kind in TEXT and is_left_open(draft.lines):
-            rest = next((each for each in drafts[at + 1 :] if each.kind not in FLOATS), None)
+            rest = _next_text(draft, drafts[at + 1 :])
             if rest and rest.kind == "paragraph" and continuity(draft.lines[-1].text, rest.lines[0].text) > 0:
                 drafts.remove(rest)
                 drafts.insert(at + 1, rest)
