@@ -53,7 +53,8 @@ def _show_page(where: str, page: PageResult) -> None:
     note_corrections(page.corrections_applied, where)
     if page.doubtful:
         words = " ".join(doubt.text for doubt in page.doubtful[:SHOWN_DOUBTS])
-        note(f"{where}: {page.doubtful_count} doubtful word(s): {words}{' ...' * (page.doubtful_count > SHOWN_DOUBTS)}")
+        more = " ..." if page.doubtful_count > SHOWN_DOUBTS else ""
+        note(f"{where}: {page.doubtful_count} doubtful word(s): {words}{more}")
 
 
 def _show_figures(pages: Sequence[tuple[str, PageResult]]) -> None:

@@ -47,7 +47,8 @@ def page_of_answer(
     transcription = without_asides(answer.text)
     lines = lines_of(text_of_answer(transcription, spec.name))
     page = Page(spec.name, seen.width, seen.height, lines, seen.to_shown, seen.rotation, family=spec.family)
-    ensemble = Ensemble(Readings([*witnesses, page]), weights.load()["prior"], writing_outside(given, witnesses))
+    unread = writing_outside(given, witnesses)
+    ensemble = Ensemble(Readings([*witnesses, page]), weights.load()["prior"], unread, checked=[spec.name])
     findings, obstacle = check(ensemble, ensemble.readings.all[-1])
     _require_reading(page, answer, ensemble)
     rows = _detected_rows(context, given, seen) if obstacle else [line.box for line in seen.lines if line.box]

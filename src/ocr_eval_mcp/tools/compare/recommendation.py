@@ -46,8 +46,8 @@ def recommend(contest: Contest) -> Recommendation:
         return Recommendation(best, False, "No engine found any text, so there is nothing to choose between.")
     if not others:
         sentence = (
-            f"Only {best} could be judged: about {rate:.1%} of its words are wrong, going by its own confidence. That "
-            f"is much weaker evidence than a second engine gives, as it misses every error that {best} is sure of."
+            f"Only {best} could be judged: about {rate:.1%} of its words are wrong, going by that reading alone. That "
+            f"is much weaker evidence than a second engine gives, as it misses every error that looks right."
         )
         return Recommendation(best, False, f"{sentence} {contest.second_engine_hint}")
     second, fused = others[0], pooled_fused(pages)

@@ -17,6 +17,7 @@ from ocr_eval_mcp.documents.corrections.store import CorrectionStore
 from ocr_eval_mcp.documents.gather import Gathered, GatherState, gather_files
 from ocr_eval_mcp.documents.pages import PageIterator, PageTask, page_numbers, reopen
 from ocr_eval_mcp.documents.reader import Reader
+from ocr_eval_mcp.engines.selection import engine_name
 from ocr_eval_mcp.errors import OcrError, Problem, problem_of
 from ocr_eval_mcp.fs.folders import list_files
 from ocr_eval_mcp.fs.outputs import Mirror, is_original, output_folder
@@ -140,7 +141,7 @@ class _Export:
         revision = CorrectionStore(self.call.settings.corrections_dir).revision(ref.digest, set(numbers))
         revision = self.state.revisions.setdefault(ref.digest, revision)
         settings = self.request.model_dump(exclude=unused, exclude_defaults=True) | {
-            "engine": self.request.engine.strip().lower() or "auto",
+            "engine": engine_name(self.request.engine),
             "profiles": {spec.name: spec.options for spec in self.reader.engines.specs(self.request.engine)},
             "lang": self.reader.options.languages,
             "pages": numbers,
