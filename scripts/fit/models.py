@@ -20,7 +20,7 @@ CHOICE = {
 }
 RISK = {
     "witnesses": """base page_trust close_call nothing lattice lattice_sure rated rated_sure confirmed lattice_on_cjk
-        plausible listed capitals parts short_line letters_sure recurs unlisted_lower_case disputed_nearby
+        plausible listed capitals parts short_line letters_sure times_on_page unlisted_lower_case disputed_nearby
         unsure_nearby odd_size at_edge""",
     "mixed": """base page_trust nothing lattice_sure rated_sure text_trust more_texts
         text text_on_legible_page plausible""",

@@ -79,6 +79,9 @@ def report_flags(title, pages, only=lambda text: True):
 
 def report_calibration(pages):
     rated = [(word.confidence, wrong) for sample, page in pages for word, wrong in marked_words(sample, page)]
+    riskiest = sorted(rated, key=lambda both: both[0])[: len(rated) // 20]
+    found, in_all = (sum(wrong for _, wrong in words) for words in (riskiest, rated))
+    print(f"  consensus: its riskiest 5% of words hold {found} of {in_all} wrong ones")
     for low, high in ((0, 0.6), (0.6, 0.9), (0.9, 0.99), (0.99, 1)):
         said, wrong = zip(*(both for both in rated if low < both[0] <= high), strict=True)
         print(

@@ -91,9 +91,10 @@ class Evidence:
     def _form(self, candidate: Candidate) -> Features:
         lexicon, words, text = self._ensemble.lexicon, list(candidate.words), candidate.text
         backbone = self._ensemble.backbone
-        elsewhere = (backbone.words[word] > (backbone in candidate.voters) for word in words)
+        elsewhere = min(backbone.words[word] - (backbone in candidate.voters) for word in words)
         return {
-            "recurs": float(len(text) > 2 and all(elsewhere)),
+            "recurs": float(len(text) > 2 and elsewhere > 0),
+            "times_on_page": math.log1p(max(0, elsewhere)) / 2,
             "unlisted_lower_case": float(text.islower() and not has_digit(text) and not any(map(lexicon.zipf, words))),
             "plausible": plausibility(" ".join(words) if "\n" in text else text, lexicon) / 3,
             "listed": sum(len(word) > 3 and lexicon.zipf(word) > 0 for word in words) / len(words),

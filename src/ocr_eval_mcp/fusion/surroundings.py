@@ -14,7 +14,7 @@ from ocr_eval_mcp.model import enclosing
 # Slots on each side that count as nearby.
 NEARBY = 8
 # In heights of a usual word: the bands at the top and foot of the print, where stamps and running heads stand.
-EDGE = 2
+EDGE = 3
 
 
 def surroundings(ensemble: Ensemble) -> list[Features]:
