@@ -21,7 +21,7 @@ LEAST_MARKS, SHORTEST = 5, 2
 BEYOND, WIDEST_CHARACTER = 4, 0.9
 _TRACE = re.compile(r"[.·_-] ?[.·_-]|…|— ?—")
 MARKS = ".·_-—"
-FAINT = 40
+FAINT, LONGEST_TITLE = 40, 45
 
 
 def may_have_leader(pixels: Pixels, region: LineRegion, line: Line) -> bool:
@@ -32,7 +32,7 @@ def may_have_leader(pixels: Pixels, region: LineRegion, line: Line) -> bool:
         return region.aspect > 2
     # The line may have caught the last dot of a leader, which then goes on outside it.
     for char, side in ((text[0], -1), (text[-1], 1)):
-        if char in MARKS:
+        if char in MARKS and len(text) < LONGEST_TITLE:
             near, far = sorted(0.5 + side * (0.5 + reach / region.aspect) for reach in (0.1, 1.3))
             beyond = Patch(pixels, region.box(near, far).grown(-0.15 * region.height))
             if beyond.contrast > FAINT and 0 < beyond.ink.any(axis=1).mean() < 0.4:

@@ -17,6 +17,7 @@ from ocr_eval_mcp.recognition.proofing.proof import (
     SHORTEST_STROKE,
     Proof,
     box_of,
+    boxes_of,
     flagged,
     least_confidence,
     lines_of,
@@ -42,7 +43,7 @@ class Field(NamedTuple):
 def with_boxes(proof: Proof, lines: list[Line]) -> list[Line]:
     fields = [_comb(proof, cells) for cells in _combs(proof)]
     words = [word for line in lines for word in line.words]
-    frames = [frame for frame in _frames(proof) if not any(each.box.shared_area(frame.box) for each in fields)]
+    frames = [frame for frame in _frames(proof, words) if not any(each.box.shared_area(frame.box) for each in fields)]
     for group in _side_by_side(frames):
         if len(group) >= LEAST_CELLS:
             fields.append(_comb(proof, [frame.inside for frame in group]))
@@ -53,7 +54,7 @@ def with_boxes(proof: Proof, lines: list[Line]) -> list[Line]:
     return lines
 
 
-def _frames(proof: Proof) -> Iterator[Frame]:
+def _frames(proof: Proof, words: list[Word]) -> Iterator[Frame]:
     """Squares, looked for where one level stroke lies as far under another as it is long."""
     strokes, height = proof.level_strokes, proof.line_height
     widths = strokes[:, 2] - strokes[:, 0]
@@ -68,7 +69,11 @@ def _frames(proof: Proof) -> Iterator[Frame]:
     is_pair = (aspects > 0.75) & (aspects < 1.5) & (np.abs(tops[:, 2] - bottoms[:, 2]) < 0.35 * height)
     found: list[Box] = []
     boxes = np.column_stack([bottoms[:, 0], tops[:, 1], bottoms[:, 2:]])[is_pair]
+    x0, y0, x1, y1 = boxes_of(word for word in words if (word.confidence or 0) > 0.9).T
     for box in map(Box._make, boxes[_have_walls(proof, boxes)].tolist()):
+        if np.any((x0 < box.x0 - box.width / 2) & (x1 > box.x1 + box.width / 2) & (y0 < box.mid_y) & (y1 > box.mid_y)):
+            # A letter in the middle of a word.
+            continue
         frame = frame_at(proof.pixels, box, proof.shrink)
         if frame and not any(frame.box.shared_area(other) for other in found):
             found.append(frame.box)

@@ -28,9 +28,8 @@ from ocr_eval_mcp.text.languages import is_unspaced
 RAISED = str.maketrans("0123456789-+", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺")
 FRACTIONS = {unicodedata.normalize("NFKC", char).replace("⁄", "/"): char for char in "¼½¾⅐⅑⅓⅔⅕⅖⅗⅘⅙⅚⅛⅜⅝⅞"}
 _AS_DIGITS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺₁₂₃₄₅₆₇₈−–—oOlI|", "0123456789-+12345678---00111")
-_FIGURE = re.compile(r"[\d⁰¹²³⁴-⁹°^%¼½¾]")
-# What a footnote mark after a word is taken for.
-_MARK = re.compile(r"[^\W\d_][.,]?[?®º][.,;]?$")
+# Digits and what they are taken for when raised, such as a question mark after a word.
+_FIGURE = re.compile(r"[\d⁰¹²³⁴-⁹°^%¼½¾]|[?®º][.,;]?$")
 _AMOUNT = re.compile(r"[^\w\s-]?\d[\d.,]*")
 # Shares of the height of the digits before it: a raised digit's lift off the baseline, and its own height.
 LIFT, SMALLEST, LARGEST = 0.2, 0.42, 0.88
@@ -41,8 +40,7 @@ LEAST_PIXELS = 6
 def with_figures(proof: Proof, line: Line) -> Line:
     words: list[Word] = []
     for word in line.words:
-        is_mark = _MARK.search(word.text)
-        if not (is_mark or _FIGURE.search(word.text)) or is_unspaced(word.text):
+        if not _FIGURE.search(word.text) or is_unspaced(word.text):
             words.append(word)
             continue
         box = box_of(word)
@@ -195,7 +193,7 @@ def _digits(proof: Proof, picture: Pixels, box: Box) -> tuple[str, float]:
 def _fraction(proof: Proof, word: Word) -> Word | None:
     has_sign = re.search("[¼½¾]", word.text)
     is_clear = (word.confidence or 0) > 0.99 and not re.fullmatch(r"\d+/\d", word.text)
-    if not has_sign and (is_clear or len(word.text) > 6 or re.search(r"\d[.,:]\d", word.text)):
+    if not has_sign and (is_clear or len(word.text) > 6 or re.search(r"\d[.,:]\d|\d{4}|\?", word.text)):
         return None
     # In faint print the parts break up, and in heavy print they touch.
     for depth in (0.35, 0.6):

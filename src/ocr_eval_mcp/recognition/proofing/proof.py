@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 
 import cv2
 import numpy as np
@@ -109,7 +110,7 @@ def box_of(word: Word) -> Box:
 
 
 def boxes_of(words: Iterable[Word]) -> NDArray[np.float64]:
-    return np.array([tuple(box_of(word)) for word in words], float).reshape(-1, 4)
+    return np.fromiter(chain.from_iterable(map(box_of, words)), np.float64).reshape(-1, 4)
 
 
 def settled(text: str, box: Box, confidence: float = BY_SHAPE, joined: bool = False) -> Word:

@@ -5,11 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import filterfalse
 from typing import NamedTuple
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ocr_eval_mcp.imaging.blots import Blot, Patch, around
 from ocr_eval_mcp.imaging.page_image import Pixels, resized
@@ -46,24 +47,25 @@ class Setting(NamedTuple):
     words: list[Word]
     boxes: NDArray[np.float64]
     # The boxes of the short lines, which may be cells of a table.
-    cells: list[Box]
+    cells: NDArray[np.float64]
     marks: list[Mark]
 
 
 def with_stray_ink(proof: Proof, lines: list[Line], askew: list[Line]) -> list[Line]:
     # A sign that was detected alone was blown up to the height of a line, so its reading is a guess.
-    lone = [line for line in lines if len(line.text) == 1 and line.text not in "☐☒"]
-    others = [line for line in lines if len(line.text) > 1 or line.text in "☐☒"]
+    lone, others = list(filter(_is_lone, lines)), list(filterfalse(_is_lone, lines))
     rows = boxes_of(word for line in others for word in line.words)
     if not len(rows):
         return lines
-    covered = boxes_of(word for line in (*lines, *askew) for word in line.words)
+    covered = np.vstack([rows, boxes_of(word for line in (*lone, *askew) for word in line.words)])
     marks = [mark for box, row in _strays(proof, covered, rows) if (mark := _mark(proof, box, row))][:MOST_MARKS]
     signs = [_lone_sign(proof, line, rows) for line in lone]
+    if not marks and not any(signs):
+        return lines
     lines = others + [line for line, sign in zip(lone, signs, strict=True) if sign is None]
     words = [word for line in lines for word in line.words]
     cells = [box for line in lines if len(line.words) <= 3 and (box := line.box)]
-    setting = Setting(words, boxes_of(words), cells, [*marks, *filter(None, signs)])
+    setting = Setting(words, boxes_of(words), np.array(cells), [*marks, *filter(None, signs)])
     lines += [Line((_sign_word(sign, setting),)) for sign in signs if sign]
     for mark in marks:
         is_wide = not mark.sign and mark.box.width > mark.box.height
@@ -72,6 +74,10 @@ def with_stray_ink(proof: Proof, lines: list[Line], askew: list[Line]) -> list[L
             if len(Line(found).text) > 1 or (found and (not is_wide or _has_a_place(mark, setting))):
                 lines.append(Line(found))
     return lines
+
+
+def _is_lone(line: Line) -> bool:
+    return len(line.words) == 1 and len(line.text) == 1 and line.text not in "☐☒"
 
 
 def _mark(proof: Proof, box: Box, row: Box) -> Mark | None:
@@ -109,7 +115,7 @@ def _has_a_place(mark: Mark, setting: Setting) -> bool:
     is_paired = any(other.y_overlap(box) > 0.7 * box.height > -other.x_overlap(box) for other in twins)
     if not mark.sign and is_paired and any(_AMOUNT.fullmatch(word.text) for word in row):
         return True
-    cells, alike = (sum(_is_in_column(other, box) for other in others) for others in (setting.cells, twins))
+    cells, alike = _count_in_column(setting.cells, box), _count_in_column(twins, box)
     if not left:
         # Only a list has marks to the left of all its words.
         return bool(right) and cells + alike >= (1 if near else 2)
@@ -120,15 +126,17 @@ def _sign_word(mark: Mark, setting: Setting) -> Word:
     """A dash with no number in its row, and no other sign in its column, may still be a scratch."""
     word, box = settled(mark.sign, mark.box), mark.box
     row = (each for each in setting.words if box_of(each).y0 < box.mid_y < box_of(each).y1)
-    if mark.sign != "-" or any(other.sign and _is_in_column(other.box, box) for other in setting.marks):
+    if mark.sign != "-" or _count_in_column([other.box for other in setting.marks if other.sign], box):
         return word
     return word if any(_AMOUNT.fullmatch(each.text) for each in row) else flagged(word)
 
 
-def _is_in_column(other: Box, box: Box) -> bool:
-    rise = abs(other.mid_y - box.mid_y)
-    offset = min(abs(other.x0 - box.x0), abs(other.mid_x - box.mid_x), abs(other.x1 - box.x1))
-    return 0.6 * box.height < rise < 30 * box.height and offset < 0.3 * box.height + 0.02 * rise
+def _count_in_column(others: ArrayLike, box: Box) -> int:
+    x0, y0, x1, y1 = np.reshape(others, (-1, 4)).T
+    rise = np.abs((y0 + y1) / 2 - box.mid_y)
+    offset = np.abs([x0 - box.x0, (x0 + x1) / 2 - box.mid_x, x1 - box.x1]).min(axis=0)
+    is_near = (rise > 0.6 * box.height) & (rise < 30 * box.height)
+    return int(np.count_nonzero(is_near & (offset < 0.3 * box.height + 0.02 * rise)))
 
 
 def _lone_sign(proof: Proof, line: Line, rows: NDArray[np.float64]) -> Mark | None:
@@ -147,9 +155,7 @@ def _strays(proof: Proof, covered: NDArray[np.float64], rows: NDArray[np.float64
     for x0, y0, x1, y1 in np.maximum(0, covered / proof.shrink + (0, 0, 1, 1)).astype(int).tolist():
         ink[y0:y1, x0:x1] = 0
     # Grain would join everything up.
-    ink = cv2.morphologyEx(ink, cv2.MORPH_OPEN, np.ones((1, 2), np.uint8)) | cv2.morphologyEx(
-        ink, cv2.MORPH_OPEN, np.ones((3, 1), np.uint8)
-    )
+    ink &= cv2.compare(cv2.blur(ink, (3, 3)), 50, cv2.CMP_GT)
     height = proof.line_height
     reach = [int(share * height / proof.shrink) | 1 for share in (REACH_DOWN, REACH_ACROSS)]
     boxes = proof.boxes_in(cv2.morphologyEx(ink, cv2.MORPH_CLOSE, np.ones(reach, np.uint8)))
@@ -220,6 +226,8 @@ def _short_word(proof: Proof, mark: Mark) -> tuple[Word, ...]:
     if least_confidence(words) < (READABLE if mark.box.width < mark.box.height else LEGIBLE):
         words = max(words, _read_after(proof, mark.neighbour, picture, mark.box), key=least_confidence)
     text, confidence = Line(words).text, least_confidence(words)
-    if confidence < LEGIBLE or is_unspaced(text) or not _WORD.search(text):
+    # No upright digit is so wide.
+    is_sideways = len(text) == 1 and text.isdecimal() and mark.box.width > 0.75 * mark.box.height
+    if is_sideways or confidence < LEGIBLE or is_unspaced(text) or not _WORD.search(text):
         return (flagged(settled(UNREADABLE, mark.box)),) if mark.is_one_glyph else ()
     return words if confidence > READABLE else tuple(map(flagged, words))
