@@ -28,7 +28,7 @@ def sign_of(shape: Mask, line_height: float) -> str:
 
 def is_dash(width: float, height: float, line_height: float) -> bool:
     is_flat = width >= 1.5 * height and height <= 0.17 * line_height + 1
-    return is_flat and 0.14 * line_height <= width <= 1.1 * line_height
+    return is_flat and max(3, 0.11 * line_height) <= width <= 1.1 * line_height
 
 
 def _is_disc(shape: Mask) -> bool:

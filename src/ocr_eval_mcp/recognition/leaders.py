@@ -80,6 +80,12 @@ def _leaders(marks: list[Blot], letters: list[Box], height: int) -> list[Box]:
             chains.append([])
         chains[-1].append(mark)
     leaders = [around(_without_sign(chain)) for chain in chains if len(chain) >= LEAST_MARKS]
+    # Dashes that touch. A line to write on, or under a word, lies lower.
+    leaders += [
+        mark.box
+        for mark in marks
+        if mark.box.mid_y < 0.7 * height and not any(box.x_overlap(mark.box) > 1 for box in letters)
+    ]
     return [leader for leader in leaders if leader.width > SHORTEST * height]
 
 

@@ -165,7 +165,8 @@ def _with_raised(proof: Proof, patch: Patch, word: Word, own: list[Box], span: B
     at = plain.rfind(digits, 0, len(head) + len(digits) + 1)
     if confidence < 0.8:
         return doubted(word)
-    if at >= max(0, len(head) - 1) and not plain[at + len(digits) :][:1].isdigit():
+    earliest = len(head) if head[-1:].isdigit() else max(0, len(head) - 1)
+    if at >= earliest and not plain[at + len(digits) :][:1].isdigit():
         head, tail = first[:at], first[at + len(digits) :]
     elif head and plain.startswith(head.translate(_AS_DIGITS)[:-1]):
         confidence = min(confidence, 0.9)

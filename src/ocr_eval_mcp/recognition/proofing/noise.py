@@ -16,7 +16,7 @@ SURE = 0.9
 NOISE, LONG_NOISE = 0.55, 0.4
 _STARS = "大太木本米水未末朱东来家★☆＊"
 _SIGNS = str.maketrans("一ー二三十" + _STARS, "--==+" + "*" * len(_STARS))
-_ROW_OF_SIGNS = re.compile(r"[-=+*#]{3}|\*\*")
+_ROW_OF_SIGNS = re.compile(r"[-=+*#~]{3}|\*\*")
 
 
 def has_cjk(lines: Iterable[Line]) -> bool:
@@ -49,7 +49,8 @@ def without_cjk(line: Line, has_stars: bool) -> Line:
     """For a page that has none: full-width signs become plain ones, and look-alikes the signs that they are."""
     if not is_unspaced(line.text):
         return line
-    has_row = has_stars or bool(_ROW_OF_SIGNS.search(_as_signs(line.text).replace(" ", "")))
+    has_row = bool(_ROW_OF_SIGNS.search(_as_signs(line.text).replace(" ", "")))
+    has_row = has_row or (has_stars and line.text in _STARS)
     return Line(tuple(_without_cjk(word, has_row) for word in line.words))
 
 
@@ -57,6 +58,8 @@ def _without_cjk(word: Word, has_row: bool) -> Word:
     text = _as_signs(word.text)
     # One clear character may well be printed, as in a name or a unit.
     is_clear = word.text.isalpha() and word.text not in "一ー" and (word.confidence or 0) > SURE
+    if has_row and is_unspaced(text) and not is_clear:
+        return settled("*", box_of(word), word.confidence or 0, word.joined)
     if text == word.text or (is_clear and not has_row):
         return word
     if word.text in _STARS and not has_row and "*" not in ctc.peaks(word.lattice):

@@ -21,6 +21,8 @@ from ocr_eval_mcp.text.lexicon import Lexicon
 
 # In radians. Marks are measured along the page's axes, which steeper lines do not follow.
 STEEPEST = 0.1
+# What a lone 1 or I gives when it is taken for a line down the page. It is read again as stray ink.
+UPRIGHT_STROKES = ("一", "ー", "-", "—", "_")
 
 
 def proofread(reader: LineReader, lexicon: Lexicon) -> list[Line]:
@@ -32,6 +34,8 @@ def proofread(reader: LineReader, lexicon: Lexicon) -> list[Line]:
     lines: list[Line] = []
     askew: list[Line] = []
     for region, line in (read | turned).items():
+        if not region.is_level and line.text in UPRIGHT_STROKES:
+            continue
         line = line if is_cjk else without_cjk(line, has_stars)
         if not is_noise(line, is_cjk):
             is_askew = region in turned or (abs(region.angle) > STEEPEST and region.aspect > 2)

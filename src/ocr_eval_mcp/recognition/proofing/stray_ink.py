@@ -23,7 +23,8 @@ from ocr_eval_mcp.text.languages import is_unspaced
 REACH_ACROSS, REACH_DOWN, RULE = 0.7, 0.25, 1.3
 WIDEST, TALLEST = 4, 1.2
 # The share of its neighbour's contrast that a mark has at least. Blur makes thin signs pale.
-FAINTEST = 0.45
+FAINTEST, FAINT = 0.37, 0.45
+SHORT_DASH = 0.14
 MOST_MARKS = 600
 READABLE, LEGIBLE = 0.9, 0.5
 UNREADABLE = "\ufffd"
@@ -39,6 +40,8 @@ class Mark(NamedTuple):
     # What its shape says it is, if anything.
     sign: str
     is_one_glyph: bool
+    # So pale or so small that only others of its kind can vouch for it.
+    is_slight: bool = False
 
 
 class Setting(NamedTuple):
@@ -82,7 +85,8 @@ def _is_lone(line: Line) -> bool:
 
 def _mark(proof: Proof, box: Box, row: Box) -> Mark | None:
     patch = Patch(proof.pixels, box.grown(0.2 * row.height))
-    if patch.contrast < FAINTEST * Patch(proof.pixels, row).contrast or not (blots := _inner(patch)):
+    usual = Patch(proof.pixels, row).contrast
+    if patch.contrast < FAINTEST * usual or not (blots := _inner(patch)):
         return None
     ink, sign = around(blots), _sign(patch, row)
     if sign and sign.text == "-" and _runs_on(proof, box, row.height, patch):
@@ -94,12 +98,17 @@ def _mark(proof: Proof, box: Box, row: Box) -> Mark | None:
     if not sign and (ink.height < 0.3 * row.height or -ink.x_overlap(row) < 0.2 * row.height):
         return None
     is_one_glyph = len(blots) == 1 and 0.5 < ink.width / ink.height < 2
-    return Mark(box_of(sign) if sign else _in_row(ink, row), row, sign.text if sign else "", is_one_glyph)
+    is_slight = patch.contrast < FAINT * usual or max(ink.width, ink.height) < SHORT_DASH * row.height
+    return Mark(box_of(sign) if sign else _in_row(ink, row), row, sign.text if sign else "", is_one_glyph, is_slight)
 
 
 def _has_a_place(mark: Mark, setting: Setting) -> bool:
     """A speck can have any shape. A sign stands beside a number, between two words, or in a column."""
     box, boxes = mark.box, setting.boxes
+    if mark.is_slight:
+        signs = [other.box for other in setting.marks if other.sign]
+        if not mark.sign or _count_in_column(signs, box) < 2:
+            return False
     level = np.minimum(boxes[:, 3], box.y1) - np.maximum(boxes[:, 1], box.y0) > 0.4 * box.height
     row = sorted((setting.words[at] for at in np.flatnonzero(level)), key=box_of)
     left = [word for word in row if box_of(word).mid_x < box.mid_x][-1:]
@@ -160,7 +169,7 @@ def _strays(proof: Proof, covered: NDArray[np.float64], rows: NDArray[np.float64
     reach = [int(share * height / proof.shrink) | 1 for share in (REACH_DOWN, REACH_ACROSS)]
     boxes = proof.boxes_in(cv2.morphologyEx(ink, cv2.MORPH_CLOSE, np.ones(reach, np.uint8)))
     across, down = (boxes[:, 2:] - boxes[:, :2]).T / height
-    is_mark = (np.maximum(across, down) > 0.14) & (across < WIDEST) & (down < TALLEST)
+    is_mark = (np.maximum(across, down) > 0.11) & (across < WIDEST) & (down < TALLEST)
     left, right = rows[:, 0].min() - 2 * height, rows[:, 2].max() + 12 * height
     is_inside = (boxes[:, 0] > max(left, 0.3 * height)) & (boxes[:, 2] < min(right, proof.pixels.shape[1] - 2))
     for box in map(Box._make, boxes[is_mark & is_inside].tolist()):
