@@ -132,12 +132,12 @@ def _has_a_place(mark: Mark, setting: Setting) -> bool:
 
 
 def _sign_word(mark: Mark, setting: Setting) -> Word:
-    """A dash with no number in its row, and no other sign in its column, may still be a scratch."""
+    """A dash with no number after it, and no other sign in its column, may still be a scratch."""
     word, box = settled(mark.sign, mark.box), mark.box
     row = (each for each in setting.words if box_of(each).y0 < box.mid_y < box_of(each).y1)
     if mark.sign != "-" or _count_in_column([other.box for other in setting.marks if other.sign], box):
         return word
-    return word if any(_AMOUNT.fullmatch(each.text) for each in row) else flagged(word)
+    return word if any(_AMOUNT.fullmatch(each.text) and box_of(each).x0 > box.x0 for each in row) else flagged(word)
 
 
 def _count_in_column(others: ArrayLike, box: Box) -> int:
