@@ -253,10 +253,10 @@ def review_crops(context: WorkerContext, ref: PageRef, options: Options, windows
 
 
 @_job
-def review_sheets(context: WorkerContext, crops: Sequence[bytes]) -> list[bytes]:
+def review_sheets(context: WorkerContext, crops: Sequence[bytes], room: float) -> tuple[list[bytes], int]:
     from ocr_eval_mcp.editing.crops import sheets
 
-    return sheets(crops)
+    return sheets(crops, room)
 
 
 @_job

@@ -198,3 +198,12 @@ def test_replies_with_many_pages_leave_out_the_bookkeeping_only_at_detail_text(s
     brief, full = (server.call("batch_ocr", paths=[receipt], detail=each)["results"][0] for each in ("text", "lines"))
     assert set(brief) == {"path", "page", "ok", "text", "source", "warnings", "doubtful"}
     assert {"engines_used", "line_count", "error"} <= set(full)
+
+
+def test_more_lines_than_a_reply_holds_legibly_are_left_for_the_next(server, tmp_path):
+    document = drawing.new_pdf(595, 1300)
+    drawing.write_lines(document[0], 30, 30, drawing.PROSE * 5, 9)
+    document.save(tmp_path / "a.pdf")
+    review = server.call("get_review", paths=[tmp_path / "a.pdf"], select="sample", limit=100)
+    assert 20 <= len(review["items"]) < 100
+    assert review["remaining"] == 100 - len(review["items"])

@@ -8,7 +8,6 @@ from collections.abc import Iterator, Sequence
 
 from PIL import Image, ImageDraw, ImageFont
 
-from ocr_eval_mcp import limits
 from ocr_eval_mcp.editing.images import RED, saved
 from ocr_eval_mcp.editing.marks import Window
 from ocr_eval_mcp.editing.view import LONGEST_SIDE, encoded
@@ -20,6 +19,7 @@ from ocr_eval_mcp.pipeline.page_input import PageInput
 WORD_HEIGHT, LABEL_WIDTH, GAP = 40, 56, 10
 SHEET_WIDTH = 1400
 LONGEST_CROP = SHEET_WIDTH - LABEL_WIDTH - 2 * GAP
+LEGIBLE_QUALITY = 50
 BLUE = (20, 60, 150)
 
 
@@ -43,10 +43,24 @@ def _crop(page: Image.Image, window: Window) -> Image.Image:
     return crop
 
 
-def sheets(pictures: Sequence[bytes]) -> list[bytes]:
-    """The crops, numbered from 1. There is a second sheet only if a model would have to shrink the first."""
-    drawn = [_sheet(placed) for placed in _laid_out([Image.open(io.BytesIO(data)) for data in pictures])]
-    return [encoded(sheet, limits.PICTURE_BYTES / len(drawn)) for sheet in drawn]
+def sheets(pictures: Sequence[bytes], room: float) -> tuple[list[bytes], int]:
+    """The crops, numbered from 1, and how many of them fit legibly in `room` bytes.
+
+    There is a second sheet only if a model would have to shrink the first.
+    """
+    layouts = list(_laid_out([Image.open(io.BytesIO(data)) for data in pictures]))
+    if len(layouts) == 1:
+        return [encoded(_sheet(layouts[0]))], len(pictures)
+    drawn: list[bytes] = []
+    count = 0
+    for placed in layouts:
+        sheet = _sheet(placed)
+        data = saved(sheet, "JPEG", quality=LEGIBLE_QUALITY, optimize=True)
+        if len(data) > room:
+            return (drawn, count) if drawn else ([encoded(sheet)], len(placed))
+        drawn.append(data)
+        room, count = room - len(data), count + len(placed)
+    return drawn, count
 
 
 Placed = list[tuple[int, Image.Image, int, int]]

@@ -49,7 +49,7 @@ class GetReview(ReadingArguments):
         description="doubtful: the riskiest words. numbers: only those with digits. sample: whole lines at random, "
         "to measure the error rate. reviewed: list the stored answers.",
     )
-    limit: int = Field(20, ge=1, le=100, description="How many crops to show.")
+    limit: int = Field(20, ge=1, le=100, description="How many crops to show, as far as a reply holds them legibly.")
 
 
 class ReviewItem(Result):
@@ -247,14 +247,13 @@ async def _sheet(
     result.warnings = [*(PageWarning(path=path, page=None, warning=PROTECTED) for path in protected), *state.warnings]
     result.warning_count += len(protected)
     fit(call, result, "items", examples=["failures", "warnings"])
+    pictures = [state.crops[item.id] for item in result.items]
+    if pictures and with_sheets:
+        job = jobs.review_sheets(pictures, call.picture_bytes)
+        result.pictures, count = await call.in_time(call.work_once(key_of(QUOTING, "sheet", pictures), job))
+        result.items, pictures = result.items[:count], pictures[:count]
     items = items[: len(result.items)]
     result.remaining = state.unreviewed - len(items)
-    pictures = [state.crops[item.draft.id] for item in items]
-    if pictures and with_sheets:
-        job = call.work_once(
-            key_of(QUOTING, "sheet", [item.window for item in items], pictures), jobs.review_sheets(pictures)
-        )
-        result.pictures = await call.in_time(job)
     if request.select == "sample":
         result.sample = _sample(state, items)
         result = result.model_copy(update=dict(measure(result.sample, store.find(result.sample.ids))))
