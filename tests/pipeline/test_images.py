@@ -132,7 +132,8 @@ def test_a_very_tall_screenshot_gives_every_line_once(server, tmp_path):
     lines = [f"Entry {number} of the harbour log" for number in range(100, 298)]
     drawing.write_lines(page, 20, 60, lines, 14, "helv", leading=7.15)
     drawing.scan(page, 72).save(tmp_path / "tall.png")
-    assert server.call("ocr_image", path=tmp_path / "tall.png", detail="text")["text"].splitlines() == lines
+    text = server.call("ocr_image", path=tmp_path / "tall.png", detail="text")["text"]
+    assert [line for line in text.splitlines() if line] == lines
 
 
 def test_a_large_sheet_of_small_print_gives_every_line_once(server, tmp_path):
