@@ -13,7 +13,7 @@ from ocr_eval_mcp.pipeline.packs import Packs, expected_error, has_real_words, p
 from ocr_eval_mcp.pipeline.script import GREEK_WORD, Stretch, looks_like_fraktur, unread_length
 from ocr_eval_mcp.recognition.lines import LineReader
 from ocr_eval_mcp.text.languages import FRAKTUR, LANGUAGES, RAPIDOCR_SCRIPTS, is_in_script
-from ocr_eval_mcp.text.lexicon import rank_languages
+from ocr_eval_mcp.text.lexicon import rank_languages, word_list
 
 SAMPLE_LINES, TRIAL_LINES, NOMINATING_LINES, NOMINEES = 8, 5, 3, 3
 # In line heights: how much of a line is shown to all packs at once, and the least print to name a script by.
@@ -24,6 +24,8 @@ MOSTLY, POOR = 0.5, 0.7
 PLAINLY_READ = 0.15
 # In expected error: what a pack must gain over that of the language which the words point to.
 CLEAR_GAIN = 0.02
+# And what it loses if none of this many words are its own.
+NO_WORDS, ENOUGH_WORDS = 0.15, 10
 MOST_STRETCHES = 4
 
 
@@ -119,8 +121,16 @@ def _best_language(packs: Packs, regions: Sequence[LineRegion], first: Result) -
         first if code == first.language else _tried(packs, regions, code)
         for code in list(dict.fromkeys([*likely[:2], first.language, *installed]))[:NOMINEES]
     ]
+    # A pack that is sure of its letters, but finds none of its own words, is that of a neighbouring language.
+    results = [each._replace(error=each.error + NO_WORDS) if _lacks_its_words(each) else each for each in results]
     best = min(results, key=lambda result: result.error)
     return (best if best.error < results[0].error - CLEAR_GAIN else results[0]).language
+
+
+def _lacks_its_words(result: Result) -> bool:
+    text = text_of(result.lines)
+    is_enough = len(text.split()) >= ENOUGH_WORDS and bool(word_list(result.language))
+    return is_enough and not has_real_words(text, result.language)
 
 
 def is_fraktur(reader: LineReader, lines: Sequence[Line], packs: Packs) -> bool:
