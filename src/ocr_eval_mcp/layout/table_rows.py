@@ -35,7 +35,9 @@ def find_rows(lines: list[Entries], rules: Rules) -> list[list[Entries]]:
             if is_whole and is_ruled and has_grid:
                 wraps = True
             else:
-                wraps = not _nests(rows[-1], line) and (is_whole or spacing.wraps(rows[-1], line))
+                # A label under a row of headings opens the first section.
+                is_label = len(line) == 1 and line[0].first == 0 < line[0].last and len(rows[-1][-1]) > 1
+                wraps = not is_label and not _nests(rows[-1], line) and (is_whole or spacing.wraps(rows[-1], line))
             if not wraps:
                 rows.append([])
             rows[-1].append(line)

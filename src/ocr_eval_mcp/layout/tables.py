@@ -113,7 +113,7 @@ class _Grid:
         """The first and last of those that its rule runs over, or else that it is centred over."""
         row, box, own = heading.top, extent(heading.pieces), (heading.first, heading.last)
         first, last = own
-        while first > 1 and (row, first - 1) not in self.slots and not self._is_parted(row, first - 1):
+        while first > 0 and (row, first - 1) not in self.slots and not self._is_parted(row, first - 1):
             first -= 1
         while last < len(self.boundaries) and (row, last + 1) not in self.slots and not self._is_parted(row, last):
             last += 1
@@ -128,9 +128,10 @@ class _Grid:
         is_value = any(span.first == span.last for span in above) or (row > 0 and is_number(heading.pieces[0].text))
         if is_value or any(is_number(entry.piece.text) for entry in self.rows[row + 1] if entry.first in own):
             return own
+        # Without a rule to say so, no heading is taken to span the column of the rows' labels.
         choices = [
             (start, end)
-            for start, end in product(range(first, heading.first + 1), range(heading.last, last + 1))
+            for start, end in product(range(max(1, first), heading.first + 1), range(heading.last, last + 1))
             if start in under and end in under and abs((under[start].x0 + under[end].x1) / 2 - box.mid_x) < box.height
         ]
         return max(choices, key=lambda ends: ends[1] - ends[0], default=own)
