@@ -9,7 +9,7 @@ from itertools import pairwise
 from ocr_eval_mcp.layout.pieces import ByHeight, is_near, pitch_of
 from ocr_eval_mcp.layout.prose import continuity, ends_sentence
 from ocr_eval_mcp.layout.rules import Rules
-from ocr_eval_mcp.layout.stacks import Stacks, box_of, has_prose, pieces_of, sides_of
+from ocr_eval_mcp.layout.stacks import LONG_PROSE, Stacks, box_of, has_prose, pieces_of, sides_of
 from ocr_eval_mcp.model import Box
 
 # How much better the sentences must fit, for columns to end at a blank stripe, or to go on past a rule or a caption.
@@ -52,7 +52,15 @@ class Bands:
         if box not in self._narrowed:
             self._narrowed[box] = self._narrowed_columns(box)
         left_end, right_start = self._narrowed[box]
-        return left_end < x + self.height or right_start > x - self.height
+        if left_end >= x + self.height and right_start <= x - self.height:
+            return False
+        # A column across x, with its headings, belongs to a section that is set to another measure.
+        near = box.grown(LONGEST_WRAP * self.height)
+        across = [stack for stack in self.stacks if stack.crosses(x, self.height) and stack.box.y_overlap(near) > 0]
+        column = [
+            stack for stack in across if stack.box.width < 2 * box.width and is_near(stack.height, self.height, 1.2)
+        ]
+        return sum(stack.running for stack in column) < LONG_PROSE
 
     def _narrowed_columns(self, box: Box) -> tuple[float, float]:
         """Where the column ends that passes on the left, and where that on the right starts. Infinite for none."""

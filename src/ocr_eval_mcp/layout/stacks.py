@@ -14,6 +14,8 @@ from ocr_eval_mcp.model import Box
 
 # In line heights: the step of double-spaced type.
 LONGEST_STEP = 2.5
+# Prose with this many lines that run on is no caption, and no cell of a table.
+LONG_PROSE = 6
 
 
 class Stack:
