@@ -20,6 +20,8 @@ SAMPLE_LINES = 6
 CLEAN, KEPT = 0.01, 0.9
 # In characters read.
 LEAST_GAIN = 3
+# A cleaned page must give this many times the characters.
+MORE_READ = 1.02
 
 
 def clean_page(given: PageInput, threads: int) -> PageImage:
@@ -88,4 +90,14 @@ def _denoised(page_image: PageImage, threads: int) -> PageImage:
     # Specks, which have several ways, also hide lines from the detector. That gain does not show in the sample.
     has_specks = len(candidates) > 1
     gains = KEPT * least < as_it_is + 2 * CLEAN if has_specks else least < KEPT * as_it_is - CLEAN
-    return page_image.changed(best, "denoise") if gains else page_image
+    # Faint print is made of specks itself, and what cleaning wipes out is in no sample.
+    if gains and _characters_on_page(best, threads) > MORE_READ * _characters_on_page(page_image.pixels, threads):
+        return page_image.changed(best, "denoise")
+    return page_image
+
+
+def _characters_on_page(pixels: Pixels, threads: int) -> float:
+    """About how many can be read, going by its longest lines."""
+    found = _lines(pixels, threads)
+    sample = sorted(found.strips, key=lambda region: -region.aspect)[: 2 * SAMPLE_LINES]
+    return sum(map(strength, LineReader(models.recogniser(), found, threads).read(sample)))

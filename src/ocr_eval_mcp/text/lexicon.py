@@ -12,6 +12,7 @@ from ocr_eval_mcp.text.languages import FRAKTUR, LANGUAGES
 LEAST_LETTERS = 12
 _LETTERS = re.compile(r"[^\W\d_]+")
 _LIST_NAMES = {"no": "nb", "hr": "sh", "bs": "sh", "sr": "sh", "tl": "fil"}
+_MODERN_RUSSIAN = str.maketrans("ѣіїѳ", "еииф")
 
 
 @cache
@@ -41,6 +42,11 @@ def word_list(language: str) -> dict[str, float]:
     return {word: 9 - rarity / 100 for rarity, words in enumerate(wordfreq.read_cBpack(path)) for word in words}
 
 
+def modern_russian(word: str) -> str:
+    """A word in lower case, without the letters that were dropped in 1918."""
+    return word.translate(_MODERN_RUSSIAN).removesuffix("ъ")
+
+
 class Lexicon:
     def __init__(self, languages: Sequence[str]) -> None:
         from wordfreq.preprocess import preprocess_text
@@ -53,5 +59,9 @@ class Lexicon:
 
     def zipf(self, word: str) -> float:
         """The power of ten of the word's uses in a billion words: 3 to 8 if it is listed, else 0."""
-        found = (words.get(self._listed_form(word, language), 0.0) for language, words in self._lists.items())
+        found = (words.get(self._form(word, language), 0.0) for language, words in self._lists.items())
         return max(found, default=0.0)
+
+    def _form(self, word: str, language: str) -> str:
+        form: str = self._listed_form(word, language)
+        return modern_russian(form) if language == "ru" else form

@@ -11,7 +11,7 @@ from functools import cache
 
 from ocr_eval_mcp.model import Line, Word
 from ocr_eval_mcp.text.languages import FRAKTUR
-from ocr_eval_mcp.text.lexicon import Lexicon, word_list
+from ocr_eval_mcp.text.lexicon import Lexicon, modern_russian, word_list
 
 # What was read, as a pattern, and what may have been printed.
 Confusions = Sequence[tuple[str, str]]
@@ -34,18 +34,18 @@ _OLD_RUSSIAN: Confusions = (
 )  # fmt: skip
 # Until about 1830 its т had three legs, and its і two dots.
 _THREE_LEGS: Confusions = (("[шщп]", "т"), ("шп|пш|ип|пи|ши|ни", "т"), ("ш", "щ"))
-_MODERN = str.maketrans("ѣіё", "еие")
 # Shares of a page's words.
 OLD_SPELLING = 0.06
 MOST_CHANGES, BEAM = 4, 4
 # In nats.
 CHANGE, LISTED = 2.0, 4.0
 SURE = 0.92
+# The share that is right of the listed words with an old letter, however unsure the pack is of them.
+LISTED_OLD_WORD = 0.85
 _PARTS = re.compile(r"(\W*)(.*?)(\W*)")
 
 
 def restored(lines: Sequence[Line], languages: Sequence[str]) -> list[Line]:
-    """Changed words stay as doubtful as Tesseract left them."""
     if FRAKTUR in languages:
         lexicon = Lexicon(languages)
         return _respelt(lines, lambda word: _fraktur(word, lexicon))
@@ -56,7 +56,17 @@ def restored(lines: Sequence[Line], languages: Sequence[str]) -> list[Line]:
         return list(lines)
     # In Russian т is nine times as common as ш.
     has_three_legs = sum(text.count("ш") for text in texts) > sum(text.count("т") for text in texts) / 2
-    return _respelt(lines, lambda word: _old_russian(word.text, has_three_legs))
+    respelt = _respelt(lines, lambda word: _old_russian(word.text, has_three_legs))
+    return [replace(line, words=tuple(map(_rated_as_old, line.words))) for line in respelt]
+
+
+def _rated_as_old(word: Word) -> Word:
+    """The pack doubts every word with a letter that it lacks, so its doubt says little."""
+    core = _parts(word.text)[1].lower()
+    modern = modern_russian(core)
+    if word.confidence is None or modern == core or modern not in word_list("ru"):
+        return word
+    return replace(word, confidence=max(word.confidence, LISTED_OLD_WORD))
 
 
 def _respelt(lines: Sequence[Line], spell: Callable[[Word], str]) -> list[Line]:
@@ -108,7 +118,7 @@ def _old_russian(text: str, has_three_legs: bool) -> str:
 
 def _russian_score(text: str, is_whole: bool) -> float:
     """The log-likelihood of the word's modern spelling, less what the old spelling itself forbids."""
-    modern = text.lower().translate(_MODERN).removesuffix("ъ")
+    modern = modern_russian(text.lower()).replace("ё", "е")
     triples, pairs = _russian_letter_counts()
     padded = f"  {modern} " if is_whole else f"  {modern}"
     score = sum(
