@@ -15,7 +15,7 @@ CHOICE = {
         lattice_on_cjk support unsupported plausible listed number capitals parts accents recurs short_line""",
     "mixed": """nothing lattice_trust rated_trust text_trust more_texts nothing_by_lattice_trust lattice_sure
         rated_sure text text_agrees_nearby confirmed support other_case unseen unseen_by_text passage_in_ink
-        passage_no_ink no_ink plausible capitals hyphenated short_line""",
+        passage_no_ink no_ink plausible capitals hyphenated old_spelling short_line""",
     "texts": "nothing text_trust more_texts text_agrees_nearby plausible listed",
 }
 RISK = {

@@ -90,3 +90,9 @@ def test_blank_pages_fuse_to_nothing():
     result = judge([bare("a", ""), bare("b", "")])
     assert result.fused.text == ""
     assert [each.error for each in result.estimates.values()] == [0, 0]
+
+
+def test_stray_letters_get_no_vote_even_where_the_engines_read_poorly():
+    scrawl = "deur sir yonr lettar arived safly on tuesdey and we thenk you"
+    witness = replace(boxed("a", scrawl, scrawl.split()), unread_script=True)
+    assert fused(witness, bare("b", "i l n u j il r t li m n i l t u ni r")).text == scrawl

@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw, ImageFilter
 
 from fixtures import drawing
 from ocr_eval_mcp.engines.tesseract.old_print import restored
-from ocr_eval_mcp.model import Line
+from ocr_eval_mcp.model import Line, Word
 from tests.pipeline.scripts import lines_of, scan_of
 from tests.support import assert_reads, needs_tesseract, output_of
 
@@ -155,3 +155,8 @@ def test_scrawl_points_to_a_vision_model(read):
 )
 def test_old_letters_are_restored_and_modern_ones_left(language, misread, printed):
     assert restored([Line.of_text(misread)], [language])[0].text == printed
+
+
+def test_a_listed_word_is_not_doubted_for_its_old_letters():
+    words = tuple(Word(text, None, 0.2) for text in ["отъ", "мБста", "къ", "городу", "щфхцъ"])
+    assert [word.confidence > 0.8 for word in restored([Line(words)], ["ru"])[0].words] == [True] * 3 + [False] * 2

@@ -19,6 +19,8 @@ from ocr_eval_mcp.text.words import bag, plain
 WEAK_TEXT, WEAK_WITNESS = 0.1, 0.4
 # The fused page has a witness's lines, unless that is expected to be this much worse than the best text.
 POOR_BACKBONE = 0.15
+# A text with this much more of stray letters than a witness has no vote.
+NOISE = 0.5
 # Unread ink that a blank page may have.
 STRAY_LETTERS = 14
 _NUMBER_MARKS = re.compile(r"(?<=\d)[.,](?=\d)|(?<!\w)-(?=[$£€]?\d)")
@@ -69,6 +71,7 @@ class Ensemble:
 
     def _voters(self, everyone: list[Reading]) -> list[Reading]:
         """The best of each family that can read the page, best first."""
+        everyone = [each for each in everyone if not self._is_noise(each)]
         able = [each for each in everyone if each.tokens and not each.page.unread_script] or everyone
         families: dict[str, Reading] = {}
         for reading in sorted(able, key=lambda each: 0 if each.has_lattice else 1 + self.priors[each]):
@@ -78,6 +81,11 @@ class Ensemble:
         return [
             each for each in ranked if self.priors[each] <= limit + (WEAK_WITNESS if each.is_witness else WEAK_TEXT)
         ]
+
+    def _is_noise(self, reading: Reading) -> bool:
+        """A text of stray letters, where a witness has real words. On a page of initials, all have stray letters."""
+        witnesses = [each for each in self.readings.all if each.is_witness and each.tokens]
+        return not reading.is_witness and any(reading.scraps > each.scraps + NOISE for each in witnesses)
 
     def _backbone(self) -> Reading:
         best = self.voters[0]

@@ -125,8 +125,11 @@ class Evidence:
     def _against(self, slot: Slot, candidate: Candidate, rivals: list[Candidate]) -> Features:
         text = candidate.text
         twins = [each.text for each in rivals if key_of(each.text) == key_of(text)]
+        old_letters = self._ensemble.lexicon.old_letters
         features = {
             "accents": float(any(_accents(text) > _accents(twin) for twin in twins)),
+            # Language models bring old spelling up to date.
+            "old_spelling": float(all(old_letters(text) > old_letters(each.text) for each in rivals)),
             "hyphenated": float(bool(twins) and LINE_END_HYPHEN.search(text) is not None),
         }
         if self._scored and self._scored not in candidate.voters:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 from statistics import mean
 
@@ -21,6 +22,8 @@ SURE = 0.93
 LEGIBLE_SHARE = 0.7
 # With this many texts, how far one is from the others says more than how far it is from the local engines.
 MANY_TEXTS = 3
+# The share of words of one or two letters that real text stays under.
+SHORT_WORDS = 0.4
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +45,13 @@ class Reading:
     @property
     def name(self) -> str:
         return self.page.engine
+
+    @cached_property
+    def scraps(self) -> float:
+        """From 0 to 1: how much of it is stray letters, which is what an engine makes of print that it cannot read."""
+        lettered = [word for word in self.words.elements() if not word.isdigit()]
+        short = sum(len(word) < 3 and word.isascii() for word in lettered) / max(10, len(lettered))
+        return min(1.0, 3 * max(0.0, short - SHORT_WORDS))
 
     @property
     def is_witness(self) -> bool:
@@ -92,7 +102,7 @@ class Readings:
         others = sorted(self.distances[reading, other] for other in self.all if other.family != reading.family)
         remoteness = mean(others[: (len(others) + 1) // 2]) if others else 0.0
         if not self.has_witness:
-            return {"odd_words_unwitnessed": odd, "remote_among_many": remoteness}
+            return {"odd_words_unwitnessed": odd, "scraps": reading.scraps, "remote_among_many": remoteness}
         missed = (self._sure - reading.words).total() / max(10, self._sure.total())
         features = {} if reading.is_witness else {"missed": missed * self.legibility}
         if sum(not each.is_witness for each in self.all) >= MANY_TEXTS:
@@ -102,5 +112,5 @@ class Readings:
         else:
             features["remote_text"] = remoteness * self.legibility
         if reading.confidence is None:
-            return features | {"odd_words": odd, "unchecked": 1 - self.legibility}
+            return features | {"odd_words": odd, "scraps": reading.scraps, "unchecked": 1 - self.legibility}
         return features | {"lattice_doubt" if reading.has_lattice else "doubt": 1 - reading.confidence}

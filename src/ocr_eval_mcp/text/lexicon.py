@@ -12,6 +12,7 @@ from ocr_eval_mcp.text.languages import FRAKTUR, LANGUAGES
 LEAST_LETTERS = 12
 _LETTERS = re.compile(r"[^\W\d_]+")
 _LIST_NAMES = {"no": "nb", "hr": "sh", "bs": "sh", "sr": "sh", "tl": "fil"}
+_OLD_RUSSIAN = re.compile(r"[ѣіїѳ]|ъ\b")
 _MODERN_RUSSIAN = str.maketrans("ѣіїѳ", "еииф")
 
 
@@ -61,6 +62,10 @@ class Lexicon:
         """The power of ten of the word's uses in a billion words: 3 to 8 if it is listed, else 0."""
         found = (words.get(self._form(word, language), 0.0) for language, words in self._lists.items())
         return max(found, default=0.0)
+
+    def old_letters(self, text: str) -> int:
+        """How far a text is from today's spelling. The two dots of ї are older still than one."""
+        return len(_OLD_RUSSIAN.findall(text)) + text.count("ї") if "ru" in self._lists else 0
 
     def _form(self, word: str, language: str) -> str:
         form: str = self._listed_form(word, language)
