@@ -56,7 +56,9 @@ def test_each_engine_gives_real_lines_and_the_same_boxes(server, engine):
 @needs_program("ocrad")
 def test_the_example_profiles_work(start_server, engines_dir):
     for profile in ROOT.glob("engines/*/*.toml"):
-        shutil.copy(profile, engines_dir)
+        # Those of vision models name servers that no test may reach.
+        if profile.parent.name != "openai":
+            shutil.copy(profile, engines_dir)
     server = start_server()
     engines = engines_of(server)
     assert {name: each["status"] for name, each in engines.items() if each["status"] != "ready"} == dict.fromkeys(

@@ -20,8 +20,8 @@ SAMPLE_LINES = 6
 CLEAN, KEPT = 0.01, 0.9
 # In characters read.
 LEAST_GAIN = 3
-# A cleaned page must give this many times the characters.
-MORE_READ = 1.02
+# A cleaned page must give this many times the characters, if its sample reads better and if it does not.
+LITTLE_LOST, MORE_READ = 0.9, 1.02
 
 
 def clean_page(given: PageInput, threads: int) -> PageImage:
@@ -89,11 +89,12 @@ def _denoised(page_image: PageImage, threads: int) -> PageImage:
     as_it_is = error(page_image.pixels)
     # Specks, which have several ways, also hide lines from the detector. That gain does not show in the sample.
     has_specks = len(candidates) > 1
-    gains = KEPT * least < as_it_is + 2 * CLEAN if has_specks else least < KEPT * as_it_is - CLEAN
-    # Faint print is made of specks itself, and what cleaning wipes out is in no sample.
-    if gains and _characters_on_page(best, threads) > MORE_READ * _characters_on_page(page_image.pixels, threads):
-        return page_image.changed(best, "denoise")
-    return page_image
+    if not has_specks and least >= KEPT * as_it_is - CLEAN:
+        return page_image
+    # Faint print is made of specks itself, and what cleaning wipes out is in no sample either.
+    needed = LITTLE_LOST if least < max(CLEAN, KEPT * as_it_is) else MORE_READ
+    gains = _characters_on_page(best, threads) > needed * _characters_on_page(page_image.pixels, threads)
+    return page_image.changed(best, "denoise") if gains else page_image
 
 
 def _characters_on_page(pixels: Pixels, threads: int) -> float:
