@@ -23,7 +23,7 @@ from ocr_eval_mcp.text.languages import LANGUAGES
 from ocr_eval_mcp.text.words import LINE_END_HYPHEN, plain
 
 FIXTURES = Path(__file__).parent.parent / "fixtures"
-WARM_UP = [Sample(FIXTURES / name, "", "", False, True, "en") for name in ("letter.png", "columns.png")]
+WARM_UP = [Sample(FIXTURES / name, "", "", False, True, "en", True, {}) for name in ("letter.png", "columns.png")]
 
 
 def stock_rapidocr():
