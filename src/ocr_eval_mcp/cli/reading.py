@@ -12,7 +12,8 @@ from ocr_eval_mcp.documents.pages import open_document
 from ocr_eval_mcp.runtime.call import Call
 from ocr_eval_mcp.tools import read
 from ocr_eval_mcp.tools.common.results import PageResult
-from ocr_eval_mcp.tools.export.tool import Exported, ExportOcr, export_ocr
+from ocr_eval_mcp.tools.export.request import ExportOcr
+from ocr_eval_mcp.tools.export.tool import Exported, export_ocr
 from ocr_eval_mcp.tools.view import View, ViewPage, view_page
 
 Read = read.ImageResult | read.PdfResult | read.BatchResult

@@ -13,8 +13,7 @@ from pydantic import Field
 from ocr_eval_mcp.documents.gather import Gathered, GatherState, gather_files
 from ocr_eval_mcp.documents.pages import PageIterator, PageTask
 from ocr_eval_mcp.documents.reader import Reader
-from ocr_eval_mcp.editing.marks import Edited, Mark
-from ocr_eval_mcp.editing.matching import Hit
+from ocr_eval_mcp.editing.marks import Edited
 from ocr_eval_mcp.errors import OcrError, Problem
 from ocr_eval_mcp.fs.folders import Entry, is_scan, list_files
 from ocr_eval_mcp.fs.guard import Guard
@@ -22,17 +21,16 @@ from ocr_eval_mcp.fs.outputs import Mirror, Writer, is_original, output_folder
 from ocr_eval_mcp.model import Page
 from ocr_eval_mcp.runtime.call import Call
 from ocr_eval_mcp.runtime.cursor import State, expired
-from ocr_eval_mcp.search.locate import Query
 from ocr_eval_mcp.tools.common.command_line import command_line, operands
 from ocr_eval_mcp.tools.common.paging import page_progress, progress_of
 from ocr_eval_mcp.tools.common.reply import fit, room_beside
-from ocr_eval_mcp.tools.common.requests import Glob, OnePageArguments, Overwrite, Paths, ReadingArguments
-from ocr_eval_mcp.tools.common.results import Failure, PageWarning, PathText, Progress, Result, optional
+from ocr_eval_mcp.tools.common.requests import Glob, Overwrite, Paths, ReadingArguments
+from ocr_eval_mcp.tools.common.results import Failure, PageWarning, Progress, optional
 from ocr_eval_mcp.tools.edit.plans import Plan, carry_out
-from ocr_eval_mcp.tools.edit.tool import editable, token_expired
-from ocr_eval_mcp.tools.find import Match, hits_on, issue_match, reading_of
+from ocr_eval_mcp.tools.edit.tool import token_expired
+from ocr_eval_mcp.tools.find import reading_of
 from ocr_eval_mcp.tools.routines.definitions import MOST_STEPS, Step, load_routine
-from ocr_eval_mcp.tools.routines.picking import Candidates, FileRow, file_row
+from ocr_eval_mcp.tools.routines.findings import Findings, apply_steps
 
 PASSED_OVER = "Passed over, as it is an export of a scan. To run the routine on it, name the file itself in paths."
 
@@ -53,36 +51,6 @@ class RunRoutine(ReadingArguments):
         "", description="From the previewing call's last reply. With it, the same call writes the edits."
     )
     overwrite: Overwrite = False
-
-
-class RoutineRow(Match):
-    path: PathText
-    step: str
-    operation: str
-
-
-class StepCount(Result):
-    path: PathText
-    step: str
-    count: int
-
-
-class Findings(Result):
-    """Each entry is sent once, in whichever reply has room for it."""
-
-    rows: list[RoutineRow] = []
-    # If a step has pick: in place of the rows of the steps that extract.
-    file_rows: list[FileRow] = []
-    # As in find_text. They are never edited.
-    near_matches: list[RoutineRow] = []
-    no_match: list[StepCount] = []
-    many_matches: list[StepCount] = []
-    failures: list[Failure] = []
-    warnings: list[PageWarning] = []
-
-    @property
-    def is_empty(self) -> bool:
-        return not any(items for _, items in self)
 
 
 class RoutineResult(Findings, Progress):
@@ -129,54 +97,6 @@ def _steps(call: Call, request: RunRoutine) -> list[Step]:
 
 def _edits(steps: list[Step]) -> bool:
     return any(step.operation != "extract" for step in steps)
-
-
-async def _apply(
-    call: Call, file: Gathered, steps: list[Step], reading: OnePageArguments, findings: Findings
-) -> list[Mark]:
-    """Adds the file's findings, and returns what is to be edited."""
-    path, marks = str(file.path), []
-    pages = [(number, page) for number, page in file.readings() if isinstance(page, Page)]
-    failures = [
-        Failure(path=path, page=number, error=page) for number, page in file.readings() if isinstance(page, Problem)
-    ]
-    queries = [query for step in steps for query in step.queries()]
-    found: dict[Query, list[Hit]] = {}
-    try:
-        if pages:
-            found = dict(zip(queries, await hits_on(call, file.digest, pages, queries, reading), strict=True))
-    except OcrError as error:
-        failures.append(Failure(path=path, error=error.problem))
-    # Nothing below waits, so the deadline cannot leave the findings half added.
-    if any(step.is_for_file_rows for step in steps):
-        columns = [
-            Candidates(
-                step,
-                [hit for hit in found.get(step.query(), ()) if not hit.is_near],
-                found.get(Query(regex=step.confirm), ()),
-            )
-            for step in steps
-            if step.operation == "extract"
-        ]
-        findings.file_rows.append(file_row(path, columns, is_whole=not failures))
-        steps = [step for step in steps if step.operation != "extract"]
-    for step in steps if found else ():
-        hits = found[step.query()]
-        for hit in hits:
-            match = issue_match(call, file.digest, hit, reading)
-            row = RoutineRow(**dict(match), path=path, step=step.name, operation=step.operation)
-            (findings.near_matches if hit.is_near else findings.rows).append(row)
-        matches = [hit.mark for hit in hits if not hit.is_near]
-        if len(matches) != 1:
-            (findings.many_matches if matches else findings.no_match).append(
-                StepCount(path=path, step=step.name, count=len(matches))
-            )
-        if step.operation != "extract":
-            marks += [editable(mark, step.operation, step.padding, step.fill) for mark in matches]
-    findings.failures += failures
-    findings.warnings += [warning for number, page in pages for warning in PageWarning.of(file.path, number, page)]
-    # A page that could not be read may hold the very words that are to go.
-    return [] if failures else marks
 
 
 def _sources(guard: Guard, request: RunRoutine, folder: Path | None) -> tuple[list[Entry], list[Path]]:
@@ -248,7 +168,7 @@ async def _preview(
         return [await reader.read(task.ref, request.engine, request.text_layer)]
 
     async def finish(file: Gathered) -> bool:
-        if marks := await _apply(call, file, batch.steps, reading, state.unsent):
+        if marks := await apply_steps(call, file, batch.steps, reading, state.unsent):
             batch.plans[file.path] = Plan(file.path, file.digest, tuple(marks), with_password)
         state.corrections_applied += sum(
             page.corrections_applied for _, page in file.readings() if isinstance(page, Page)
