@@ -63,6 +63,16 @@ def test_edits_are_previewed_before_they_are_written(server, folder, tmp_path):
     assert [each["error"]["code"] for each in in_place["failures"]] == ["output_exists"] * 2
 
 
+def test_overwrite_replaces_an_earlier_copy_but_no_scan_of_the_same_name(server, folder, tmp_path):
+    job = {"steps": [{"anchor": "Account", "operation": "circle"}], "paths": [folder], "output_dir": tmp_path / "out"}
+    job["preview_token"] = server.call("run_routine", **job)["preview_token"]
+    assert server.call("run_routine", **job)["written"] == 2
+    scan = shutil.copy(FIXTURES / "letter.png", tmp_path / "out" / "receipt.png")
+    again = server.call("run_routine", **job, overwrite=True)
+    assert (again["written"], [each["error"]["code"] for each in again["failures"]]) == (1, ["output_exists"])
+    assert scan.read_bytes() == (FIXTURES / "letter.png").read_bytes()
+
+
 def test_many_rows_come_in_parts(server, tmp_path):
     for number in range(20):
         make.receipt()[0].parent.save(tmp_path / f"{number}.pdf")

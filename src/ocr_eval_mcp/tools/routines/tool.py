@@ -17,7 +17,7 @@ from ocr_eval_mcp.editing.marks import Edited
 from ocr_eval_mcp.errors import OcrError, Problem
 from ocr_eval_mcp.fs.folders import Entry, is_scan, list_files
 from ocr_eval_mcp.fs.guard import Guard
-from ocr_eval_mcp.fs.outputs import Mirror, Writer, is_original, output_folder
+from ocr_eval_mcp.fs.outputs import Mirror, is_original, output_folder
 from ocr_eval_mcp.model import Page
 from ocr_eval_mcp.runtime.call import Call
 from ocr_eval_mcp.runtime.cursor import State, expired
@@ -29,6 +29,7 @@ from ocr_eval_mcp.tools.common.results import Failure, PageWarning, Progress, op
 from ocr_eval_mcp.tools.edit.plans import Plan, carry_out
 from ocr_eval_mcp.tools.edit.tool import token_expired
 from ocr_eval_mcp.tools.find import reading_of
+from ocr_eval_mcp.tools.routines.copies import CopyWriter
 from ocr_eval_mcp.tools.routines.definitions import MOST_STEPS, Step, load_routine
 from ocr_eval_mcp.tools.routines.findings import Findings, apply_steps
 
@@ -195,7 +196,7 @@ async def _preview(
 async def _write(call: Call, request: RunRoutine, batch: Batch, folder: Path, command: str) -> RoutineResult:
     state, plans = WriteState.resume(call, request, request.cursor), list(batch.plans.values())
     mirror = Mirror(batch.entries, folder)
-    writer = Writer(call.guard, [entry.path for entry in batch.entries], request.overwrite)
+    writer = CopyWriter(call.guard, folder, [entry.path for entry in batch.entries], request.overwrite)
     call.host.handles.put(request.preview_token, batch)
 
     async def finished(plan: Plan, outcome: Edited | Problem) -> None:
