@@ -67,6 +67,25 @@ def test_only_more_errors_are_a_regression(tmp_path, errors, has_regressed):
 
 
 @pytest.mark.parametrize(
+    ("before", "after", "has_regressed"),
+    [
+        ([10], [400], True),
+        ([2], [80], True),
+        ([10, 12, 8], [400, 380, 410], True),
+        ([20] * 50, [20] * 49 + [800], True),
+        ([400], [10], False),
+        ([0], [9], False),
+        ([10, 12, 8], [19, 20, 14], False),
+        ([3000, 2500], [3400, 2700], False),
+        ([10, 400], [400, 12], False),
+    ],
+)
+def test_a_steep_rise_is_a_regression_on_however_few_pages(tmp_path, before, after, has_regressed):
+    now = FileScore(path="", ground_truth_path="a.txt", truth_digest="a", page_errors=after)
+    assert baseline(tmp_path, page_errors=before).compare([now])[0] == has_regressed
+
+
+@pytest.mark.parametrize(
     ("changes", "cause"),
     [
         ({"normalize": "lenient"}, "lenient normalisation"),

@@ -9,6 +9,8 @@ RESAMPLES = 2000
 # With fewer pages, no paired test can reach 5%.
 FEWEST_PAGES = 6
 Z = 1.96
+# Characters go wrong together, about a long word at a time.
+BURST = 8
 
 
 def interval(errors: Sequence[int], sizes: Sequence[int]) -> tuple[float, float]:
@@ -37,3 +39,12 @@ def p_value(differences: Sequence[float]) -> float:
     random = np.random.default_rng(0)
     as_large = sum(abs(random.choice((-1, 1), len(gaps)) @ gaps) >= abs(gaps.sum()) - 1e-12 for _ in range(RESAMPLES))
     return float((as_large + 1) / (RESAMPLES + 1))
+
+
+def counts_p_value(first: int, second: int) -> float:
+    """How often two equally good readings of a text differ so much in their character errors, two-sided.
+
+    The errors are taken to come in independent bursts, so this needs no more than one page.
+    """
+    spread = math.sqrt(2 * BURST * (first + second))
+    return math.erfc(abs(first - second) / spread) if spread else 1.0

@@ -13,8 +13,11 @@ from ocr_eval_mcp.documents.pages import source_of
 from ocr_eval_mcp.errors import OcrError, describe_faults
 from ocr_eval_mcp.fs.files import read_text
 from ocr_eval_mcp.fs.guard import Guard
-from ocr_eval_mcp.tools.evaluate.summary import Evaluation, FileScore, paired_test
+from ocr_eval_mcp.scoring.significance import counts_p_value
+from ocr_eval_mcp.tools.evaluate.summary import Evaluation, FileScore, paired_errors, paired_test
 
+# Errors that grow by this factor are a regression on however few pages, if they are too many to be chance.
+STEEP_RISE = 1.5
 _RENEW = "Make a new one: ocr-eval-mcp evaluate ... --json > RESULT.json"
 
 
@@ -57,12 +60,28 @@ class Baseline:
                 f"is of other transcripts or pages: it lacks {len(new)} of this run's, "
                 f"and has {len(gone)} others (see {example})",
             )
-        test = paired_test(list(before.values()), [after[key] for key in before], "The change")
+        sides = list(before.values()), [after[key] for key in before]
         then, now = (sum(sum(file.page_errors or ()) for file in side) for side in (self.files, files))
         if then == now:
             return False, f"There are as many character errors as in the baseline, {now}."
         change = f"Character errors {'rose' if now > then else 'fell'} from {then} in the baseline to {now}."
+        test = paired_test(*sides, "The change")
+        if not test.significant and (rise := _steep_rise(*sides)):
+            return True, f"{change} {rise}"
         return now > then and test.significant, f"{change} {test.note} (p = {test.p_value})"
+
+
+def _steep_rise(before: Sequence[FileScore], after: Sequence[FileScore]) -> str | None:
+    """What the paired test cannot see, as it needs six pages that changed."""
+    changed = [(old, new) for old, new in paired_errors(before, after) if old != new]
+    then, now = sum(old for old, _ in changed), sum(new for _, new in changed)
+    probability = counts_p_value(then, now)
+    if now < STEEP_RISE * then or probability >= 0.05:
+        return None
+    return (
+        f"On the {len(changed)} page(s) that changed they rose from {then} to {now}, "
+        f"which is too steep to be chance. (p = {probability:.4f})"
+    )
 
 
 def _unfit(path: Path, cause: str) -> OcrError:

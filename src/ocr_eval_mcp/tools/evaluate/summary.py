@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from ocr_eval_mcp.errors import Problem
 from ocr_eval_mcp.model import Usage
@@ -262,14 +262,17 @@ def lead_of(ranked: Mapping[str, Tally]) -> Lead:
     return paired_test(ranked[first].files, ranked[second].files, f"The lead of {first} over {second}")
 
 
-def paired_test(first: Sequence[FileScore], second: Sequence[FileScore], subject: str) -> Lead:
+def paired_errors(first: Sequence[FileScore], second: Sequence[FileScore]) -> Iterator[tuple[int, int]]:
     """Of two readings of the same files: page by page, but a file as one if they break it into pages differently."""
-    gaps = []
     for one, other in zip(first, second, strict=True):
         ours, theirs = one.page_errors or [], other.page_errors or []
         if len(ours) != len(theirs):
             ours, theirs = [sum(ours)], [sum(theirs)]
-        gaps += [their - our for our, their in zip(ours, theirs, strict=True)]
+        yield from zip(ours, theirs, strict=True)
+
+
+def paired_test(first: Sequence[FileScore], second: Sequence[FileScore], subject: str) -> Lead:
+    gaps = [theirs - ours for ours, theirs in paired_errors(first, second)]
     probability = p_value(gaps)
     if len(gaps) < FEWEST_PAGES:
         verdict = f"cannot be told from chance on fewer than {FEWEST_PAGES} pages"
