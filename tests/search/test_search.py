@@ -173,3 +173,9 @@ def test_patterns_add_to_the_text_and_a_match_inside_another_counts_once():
     page = laid_out("Miller pays to DE89 3704 0044 0532 0130 00")
     matches, _ = found(page, text="Miller", patterns=("iban", "long_number"))
     assert matches == ["Miller", "DE89 3704 0044 0532 0130 00"]
+
+
+def test_part_of_a_name_is_listed_where_it_has_a_capital():
+    page = laid_out("The Times: Tom Reed met Mr Reed's aunt in the reeds, by a reed.\nO'Neill, Anne-Marie\nThe end")
+    matches, near = found(page, text="tom reed|Anne-Marie O'Neill|The Times")
+    assert (matches, near) == (["The Times:", "Tom Reed"], ["Reed's", "O'Neill,", "Anne-Marie"])

@@ -6,7 +6,7 @@ import math
 import re
 import time
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
@@ -31,6 +31,8 @@ CELL_GAP, FARTHEST = 1.0, 6.0
 MOST_WORDS_TAKEN = 500_000
 # A shorter term stands inside too many other words for those to be worth listing.
 SHORTEST_INSIDE = 4
+# Too short or common to stand for the name that they are part of.
+SHORTEST_NAME, NO_NAMES = 3, {"the", "and", "mrs"}
 
 
 @dataclass(frozen=True)
@@ -129,15 +131,26 @@ class Locator:
     def find_terms(self, terms: Iterable[str], max_edits: int | None = None) -> Spans:
         """Unlike an anchor, a term may be part of a compound; the match is then the whole word."""
         matches, near = [], []
+        names: set[str] = set()
         for term in terms:
+            if len(words := term.split()) > 1:
+                names.update(map(folded, words))
             found, wanted = self._phrase(term, self._parts, max_edits), folded(term)
             matches += found.matches
             near += found.near
             if len(wanted) >= SHORTEST_INSIDE:
                 near += [range(at, at + 1) for at, key in enumerate(self._whole.keys) if wanted in key]
+        near += self._capitalised(names)
         outermost = _outermost(matches)
         taken = {at for span in outermost for at in span}
         return Spans(outermost, without_overlaps(span for span in near if taken.isdisjoint(span)))
+
+    def _capitalised(self, names: set[str]) -> Iterator[range]:
+        """Whoever erases a full name must hear of the surname that stands alone."""
+        for name in sorted(names - NO_NAMES):
+            if len(name) >= SHORTEST_NAME and name.isalpha():
+                spans = (self._parts.words_of(run.span) for run in self._parts.index.runs(name, 0))
+                yield from (span for span in spans if not self.words[span.start].text.islower())
 
     @cached_property
     def _whole(self) -> _Searchable:
