@@ -37,6 +37,12 @@ def test_the_receipt_routine_takes_the_total_or_marks_it(text, total, check):
     row = row_of(text, read_routine(SHIPPED / "receipt.toml").steps)
     assert row.values["total"] == total
     assert row.check.get("total") == check
+    assert ("total" in (row.places or {})) == bool(total and check)
+
+
+def test_a_marked_value_says_where_it_stands():
+    row = row_of("Total 9.00|Total 11.98|Cash 20.00", read_routine(SHIPPED / "receipt.toml").steps)
+    assert row.model_dump()["places"] == {"total": {"page": 1, "bbox": None, "line": "Total 11.98"}}
 
 
 @pytest.mark.parametrize(

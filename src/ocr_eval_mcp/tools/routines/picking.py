@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from decimal import Decimal
 from itertools import permutations
 
-from ocr_eval_mcp.editing.matching import Hit
-from ocr_eval_mcp.tools.common.results import PathText, Result
+from ocr_eval_mcp.editing.matching import LONGEST_VALUE, Hit
+from ocr_eval_mcp.tools.common.results import PathText, Result, optional
 from ocr_eval_mcp.tools.routines.definitions import Step
 
 # Only so many confirming amounts are paired with each other.
@@ -21,12 +21,20 @@ _NUMBER = re.compile(
 _NEGATIVE = re.compile(r"^[^\w]*[-−–]|[-−–][^\w]*$|^\(.*\)$")
 
 
+class Place(Result):
+    page: int
+    bbox: list[int] | None
+    line: str
+
+
 class FileRow(Result):
     path: PathText
     # By the steps' names. Null where nothing matched.
     values: dict[str, str | None]
     # Why a value needs a look, by its name.
     check: dict[str, str]
+    # Where to look, for those in check that were found.
+    places: dict[str, Place] | None = optional()
 
 
 @dataclass(frozen=True)
@@ -55,15 +63,18 @@ def file_row(path: str, found: Sequence[Candidates], is_whole: bool) -> FileRow:
     """Steps of one name are tried in turn."""
     row = FileRow(path=path, values={}, check={})
     for name in dict.fromkeys(each.step.name for each in found):
-        row.values[name], reasons = _column([each for each in found if each.step.name == name])
+        row.values[name], hit, reasons = _column([each for each in found if each.step.name == name])
         if not is_whole:
             reasons = ["a page could not be read"]
         if reasons:
             row.check[name] = ", ".join(reasons)
+        if reasons and hit:
+            place = Place(page=hit.mark.page, bbox=hit.bbox, line=hit.line[:LONGEST_VALUE])
+            row.places = (row.places or {}) | {name: place}
     return row
 
 
-def _column(alternatives: Sequence[Candidates]) -> tuple[str | None, list[str]]:
+def _column(alternatives: Sequence[Candidates]) -> tuple[str | None, Hit | None, list[str]]:
     for each in alternatives:
         step = each.step
         needs_number = step.amount or step.pick == "largest"
@@ -79,8 +90,8 @@ def _column(alternatives: Sequence[Candidates]) -> tuple[str | None, list[str]]:
             "from a fallback step": each is not alternatives[0],
             "other values match too": not step.pick and len({_value(other, step) for other in hits}) > 1,
         }
-        return _value(hit, step), [reason for reason, holds in reasons.items() if holds]
-    return None, ["no match"]
+        return _value(hit, step), hit, [reason for reason, holds in reasons.items() if holds]
+    return None, None, ["no match"]
 
 
 def _picked(hits: Sequence[Hit], step: Step) -> Hit:
