@@ -125,3 +125,10 @@ def test_a_lead_is_decisive_or_the_reason_is_given(pages, doubt):
     recommendation = recommend(Contest(pages, ["a", "b"], 100))
     assert recommendation.decisive == (doubt is None)
     assert (doubt or "leads on 7 of 8") in recommendation.sentence
+
+
+def test_the_choice_between_the_callers_texts_comes_first():
+    (page,) = tallies([(".", 0.01, 0.3)])
+    page.estimates["ours"] = Estimate(0.011, 0.011, 0.011, 200)
+    sentence = recommend(Contest([page], ["ours", "a", "b"], 1, outside=["a", "b"])).sentence
+    assert sentence.startswith("Of the texts given, a (1.0%) is clearly ahead of b (30.0%).")

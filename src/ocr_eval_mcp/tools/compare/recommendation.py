@@ -54,7 +54,7 @@ def recommend(contest: Contest) -> Recommendation:
     figures = f"{best} has an estimated {rate:.1%} of words wrong, and {second} {pooled(pages, second):.1%}."
     won = sum(gap > 0 for gap in _gaps(pages, best, second))
     if len(pages) > 1 and won:
-        figures += f" It leads on {won} of {len(pages)} pages."
+        figures += f" Of the two, {best} leads on {won} of {len(pages)} pages."
     doubt = _doubt(contest, best, second)
     choice = best
     if best in contest.outside:
@@ -64,7 +64,10 @@ def recommend(contest: Contest) -> Recommendation:
         advice = f"Use engine=consensus (about {fused:.1%} wrong), or engine={best} if time matters more."
     else:
         advice = f"Use engine={best}."
-    sentences = [advice, figures, doubt, _among_texts(contest, {best, second}), _exceptions(contest, best)]
+    among_texts, overall = _among_texts(contest, {best, second}), [advice, figures, doubt]
+    # A close race with one of our engines must not bury the choice between the caller's own systems.
+    sentences = [among_texts, *overall] if len(contest.outside) > 1 else [*overall, among_texts]
+    sentences.append(_exceptions(contest, best))
     return Recommendation(choice, not doubt, " ".join(filter(None, sentences)))
 
 
