@@ -104,7 +104,7 @@ def _export() -> Iterator[Tool]:
     yield Tool(
         export.export_ocr,
         "Export to files",
-        "Writes text, JSON, hOCR, ALTO, searchable PDF or page rasters for files or folders, "
+        "Writes text, Markdown, CSV tables, JSON, hOCR, ALTO, searchable PDF or page rasters for files or folders, "
         "skipping outputs that are up to date and renewing outdated, unedited ones. "
         "Returns counts, not text: pick it over batch_ocr for big jobs." + PATHS,
         writes=True,
