@@ -194,10 +194,10 @@ def erase_page(
 
 
 @_job
-def bind_pages(context: WorkerContext, pages: Sequence[bytes], marks: Sequence[Mark], password: str) -> bytes:
+def bind_pages(context: WorkerContext, pages: Sequence[bytes], password: str) -> bytes:
     from ocr_eval_mcp.editing.rebuild import bind_pages
 
-    return bind_pages(pages, marks, password)
+    return bind_pages(pages, password)
 
 
 @_job

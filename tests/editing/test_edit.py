@@ -393,14 +393,52 @@ def test_a_commit_fails_if_the_words_are_still_there(server, monkeypatch):
         applying.commit(PageRef(source_of(Guard(None), path), "", False, False, 1), "", [mark], "out.png")
 
 
-@pytest.mark.parametrize(("term", "is_said"), [(SECRET, True), ("harbour", False)])
-def test_an_erase_says_when_other_words_lay_under_it(server, tmp_path, term, is_said):
-    page, start = drawing.new_pdf(420, 200)[0], pymupdf.Point(60, 110)
-    drawing.write_lines(page, 20, 30, drawing.wrap(" ".join(drawing.PROSE[:4]), 380))
-    page.insert_text(start, SECRET, fontsize=30, color=0.8, morph=(start, pymupdf.Matrix(20)))
+LOST = "Other words lay under the erased ones, and went with them, on page(s) 1."
+
+
+def watermarked(text, angle=20, rotation=0):
+    page, start = drawing.new_pdf(420, 200)[0], pymupdf.Point(60, 150 if angle else 70)
+    drawing.write_lines(page, 20, 30, drawing.wrap(" ".join(drawing.PROSE[:8]), 380))
+    page.insert_text(start, text, fontsize=30, color=0.8, morph=(start, pymupdf.Matrix(angle)))
+    page.set_rotation(rotation)
+    return page
+
+
+def assert_shows(path, expected):
+    assert np.abs(pixels_of(path) - drawing.scan(expected, 300)).max() < 40
+    assert sorted(pymupdf.open(path)[0].get_text().split()) == sorted(expected.get_text().split())
+
+
+@pytest.mark.parametrize(("angle", "rotation"), [(20, 0), (0, 0), (20, 90)])
+def test_a_word_of_a_watermark_goes_and_the_text_under_it_stays(server, tmp_path, angle, rotation):
+    watermarked(f"For {SECRET}", angle, rotation).parent.save(tmp_path / "a.pdf")
+    assert LOST not in edit(server, tmp_path / "a.pdf", tmp_path / "b.pdf", text=SECRET)["warnings"]
+    assert_shows(tmp_path / "b.pdf", watermarked("For", angle, rotation))
+
+
+def test_a_watermark_that_is_also_drawn_is_painted_over_with_a_warning(server, tmp_path):
+    page, outline = watermarked(SECRET), drawing.new_pdf(420, 200)[0]
+    start = pymupdf.Point(60, 150)
+    outline.insert_text(start, SECRET, fontsize=30, color=0.5, render_mode=1, morph=(start, pymupdf.Matrix(20)))
+    page.insert_image(page.rect, pixmap=outline.get_pixmap(dpi=300, alpha=True), overlay=False)
     page.parent.save(tmp_path / "a.pdf")
-    warnings = edit(server, tmp_path / "a.pdf", tmp_path / "b.pdf", text=term)["warnings"]
-    assert ("Other words lay under the erased ones, and went with them, on page(s) 1." in warnings) == is_said
+    assert LOST in edit(server, tmp_path / "a.pdf", tmp_path / "b.pdf", text=SECRET)["warnings"]
+    assert pixels_of(tmp_path / "b.pdf")[350:600, 300:900].min() == 255
+
+
+def test_a_word_goes_with_its_drop_capital(server, tmp_path):
+    def paragraph(capital, rest):
+        page = drawing.new_pdf(320, 100)[0]
+        page.insert_text((20, 44), capital, fontsize=34)
+        page.insert_text((46, 30), rest)
+        page.insert_text((46 + pymupdf.get_text_length("obinson "), 30), "begins work on the north quay")
+        page.insert_text((46, 44), "and will close two berths for six weeks, so")
+        page.insert_text((20, 58), "owners should move their boats before then.")
+        return page
+
+    paragraph("R", "obinson").parent.save(tmp_path / "a.pdf")
+    edit(server, tmp_path / "a.pdf", tmp_path / "b.pdf", text="Robinson")
+    assert_shows(tmp_path / "b.pdf", paragraph("", ""))
 
 
 def test_arabic_digits_keep_their_order_in_the_invisible_text(server, tmp_path):

@@ -94,7 +94,7 @@ class Remains:
     # Whether it still shows the erased words, and words like them.
     shows_words: bool
     shows_similar: bool
-    # Whether other words lay under a mark, as they do under a watermark.
+    # Whether other words lay under a mark, as they do under a scan's watermark.
     lost_others: bool
 
 

@@ -3,24 +3,23 @@
 from __future__ import annotations
 
 import pickle
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
 
 from ocr_eval_mcp.editing.images import marked
-from ocr_eval_mcp.editing.marks import Mark, Remains, by_page, erasing
+from ocr_eval_mcp.editing.lifting import LEAST_CONTRAST, lift
+from ocr_eval_mcp.editing.marks import Mark, Remains, erasing
 from ocr_eval_mcp.editing.readback import require_gone, still_there
-from ocr_eval_mcp.editing.remains import remaining, remains_of, under_marks
+from ocr_eval_mcp.editing.remains import remaining, remains_of, under_marks, without_lifted
 from ocr_eval_mcp.imaging.compact import compact
 from ocr_eval_mcp.imaging.embedding import Embedded
 from ocr_eval_mcp.job_types import Options, PageRef
 from ocr_eval_mcp.model import Affine, Box, Page, Word
 from ocr_eval_mcp.pdf.picture_pages import PicturePage, bind, faithful_dpi, word_middles
 from ocr_eval_mcp.pipeline.page_input import PageInput
-
-LEAST_CONTRAST = 8
 
 
 class Painted(NamedTuple):
@@ -29,20 +28,24 @@ class Painted(NamedTuple):
     embedded: Embedded
     # What `embedded` shows.
     picture: Image.Image
+    # The marks whose words were left out of it. The others are painted.
+    lifted: list[Mark]
 
 
 def painted_page(ref: PageRef, options: Options, marks: Sequence[Mark]) -> Painted:
     page = PageInput(ref, options).pdf_page()
     shown = PageInput(ref, options).picture(faithful_dpi(page, options.dpi))
-    embedded, picture = compact(marked(shown, marks))
-    return Painted((page.rect.width, page.rect.height), embedded, picture)
+    shown, lifted = lift(page, shown, marks)
+    embedded, picture = compact(marked(shown, [mark for mark in marks if mark not in lifted]))
+    return Painted((page.rect.width, page.rect.height), embedded, picture, lifted)
 
 
 def rebuild_page(
     ref: PageRef, options: Options, reading: Page, marks: Sequence[Mark], erased: Sequence[str]
 ) -> Remains:
-    size, embedded, picture = painted_page(ref, options, marks)
-    require_gone(picture, erasing(marks))
+    size, embedded, picture, lifted = painted_page(ref, options, marks)
+    reading, painted = without_lifted(reading, lifted), [mark for mark in erasing(marks) if mark not in lifted]
+    require_gone(picture, painted)
     grey = np.asarray(picture.convert("L"))
     to_pixels = reading.to_shown.then(Affine(xx=picture.width / reading.width, yy=picture.height / reading.height))
 
@@ -56,24 +59,24 @@ def rebuild_page(
         patch = grey[y0 : y1 + 1, x0 : x1 + 1]
         return patch.size > 0 and bool(np.ptp(patch) >= LEAST_CONTRAST)
 
-    left = remaining(reading, marks, shows)
+    left = remaining(reading, painted, shows)
     ref.source.require_unchanged()
-    return remains_of(reading, marks, left, erased, pickle.dumps(PicturePage(size, embedded, left)))
+    return remains_of(reading, painted, left, erased, pickle.dumps((PicturePage(size, embedded, left), painted)))
 
 
-def bind_pages(pages: Sequence[bytes], marks: Sequence[Mark], password: str) -> bytes:
+def bind_pages(pages: Sequence[bytes], password: str) -> bytes:
     """The pages that `rebuild_page` packed, as one file."""
-    erased, readings = by_page(erasing(marks)), {}
+    readings: dict[int, Page] = {}
+    is_under: dict[int, Callable[[Box], bool]] = {}
 
     def unpacked() -> Iterator[PicturePage]:
         for number, packed in enumerate(pages, 1):
-            page: PicturePage = pickle.loads(packed)
-            if number in erased:
-                readings[number] = page.reading
+            page, painted = pickle.loads(packed)
+            if painted:
+                readings[number], is_under[number] = page.reading, under_marks(page.reading, painted)
             yield page
 
     data = bind(unpacked(), password)
-    is_under = {number: under_marks(reading, erased[number]) for number, reading in readings.items()}
     for number, x, y in word_middles(data, password, readings):
         if is_under[number](Box(x, y, x, y)):
             raise still_there(number)

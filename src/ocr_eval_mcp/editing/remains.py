@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -50,6 +51,25 @@ def remaining(reading: Page, marks: Sequence[Mark], shows: Callable[[Word], bool
         if kept:
             lines.append(Line(tuple(kept)))
     return Page(reading.engine, reading.width, reading.height, tuple(lines), reading.to_shown, source=reading.source)
+
+
+def without_lifted(reading: Page, marks: Sequence[Mark]) -> Page:
+    """The reading less the watermark's words that these marks name. The PDF's own text under them stays."""
+    if not marks:
+        return reading
+    is_under, lines = under_marks(reading, marks), []
+    for block, its_lines in reading.blocks_with_lines():
+        is_body = block.kind != "watermark" and reading.source == "text_layer"
+        for line in its_lines:
+            # An OCRed word may be a reading of the watermark.
+            words = [
+                word
+                for word in line.words
+                if word.box and ((is_body and word.confidence is None) or not is_under(word.box))
+            ]
+            if words:
+                lines.append(replace(line, words=tuple(words)))
+    return replace(reading, lines=tuple(lines))
 
 
 def _covers_others(reading: Page, marks: Sequence[Mark]) -> bool:

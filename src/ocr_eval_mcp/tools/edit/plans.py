@@ -148,7 +148,7 @@ async def _bound(call: Call, task: _Task) -> Edited:
         raise OcrError("expired", "Another call has committed this preview meanwhile.", "Commit it again.")
     pages = [plan.done[number].packed for number in sorted(plan.done)]
     password = plan.reading.password if ref.is_secret else ""
-    data = await call.work_once(plan.key, jobs.bind_pages(pages, plan.marks, password))
+    data = await call.work_once(plan.key, jobs.bind_pages(pages, password))
     return Edited(data, (NOT_CARRIED_OVER,))
 
 
