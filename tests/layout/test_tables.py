@@ -69,10 +69,10 @@ def test_a_heading_spans_its_columns(read, ruled):
 @pytest.mark.parametrize(
     ("cell", "written"),
     [
-        *((amount, amount) for amount in ("-1,234.50", "+3", "-12%", "-1.234,50", "(45.00)", "-")),
+        *((amount, amount) for amount in ("-1,234.50", "+3", "-12%", "-1.234,50", "-1 234,50 €", "(45.00)", "-")),
         ("−7.25", "-7.25"),
         ("- 7.25", "-7.25"),
-        *((text, f"'{text}") for text in ("=1+1", "-1+1", "+A1", "@SUM(A1)", "-2-3", "＝1")),
+        *((text, f"'{text}") for text in ("=1+1", "-1+1", "+A1", "@SUM(A1)", "-2-3", "＝1", "+44 20 7946 0958")),
         ("a;=1+1", "a;'=1+1"),
     ],
 )

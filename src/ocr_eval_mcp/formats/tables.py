@@ -14,7 +14,9 @@ from ocr_eval_mcp.model import Block, Box, Cell, Line, Page, Table, TextCell, Wo
 
 # With these first, a spreadsheet takes a cell for a formula.
 _FORMULA = re.compile(r"[\t\r\n]|[\s\x00-\x1f]*[-+=@＝＋－＠]")
-_SIGNED_AMOUNT = re.compile(r"([-+−–]) ?([$€£¥₹]?(?:\d[\d,.' \u00a0\u202f]*|[.,]\d+)(?:[eE][-+]?\d+)? ?[%€]?)")
+# A space stands only before three digits, so that +44 20 7946 0958 is no amount.
+_DIGITS = r"\d(?:[\d,.']|[ \u00a0\u202f](?=\d{3}(?!\d)))*|[.,]\d+"
+_SIGNED_AMOUNT = re.compile(rf"([-+−–]) ?([$€£¥₹]?(?:{_DIGITS})(?:[eE][-+]?\d+)?[ \u00a0\u202f]?[%€]?)")
 
 
 def tables_of(page: Page) -> Iterator[Table]:
