@@ -23,7 +23,7 @@ COMMANDS = {
     "ocr": ("reading:OCR", "read images, PDFs and folders"),
     "compare": ("comparing:COMPARE", "compare engines with no ground truth"),
     "evaluate": ("evaluating:EVALUATE", "score OCR against transcripts"),
-    "export": ("reading:EXPORT", "write text, JSON, hOCR, ALTO, searchable PDF or rasters"),
+    "export": ("reading:EXPORT", "write text, Markdown, CSV, JSON, hOCR, ALTO, searchable PDF or rasters"),
     "view": ("reading:VIEW", "save a picture of a page or region"),
     "find": ("editing:FIND", "find words by text, pattern or label"),
     "edit": ("editing:EDIT", "erase or mark words in a copy"),
