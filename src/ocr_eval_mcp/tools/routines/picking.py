@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
@@ -14,11 +15,22 @@ from ocr_eval_mcp.tools.routines.definitions import Step
 
 # Only so many confirming amounts are paired with each other.
 MOST_CONFIRMING = 50
-# The last mark is the decimal one, unless three digits follow it.
 _NUMBER = re.compile(
-    r"(?P<whole>\d{1,3}(?:[.,'’ ]\d{3}(?!\d))+|\d+)(?:(?P<mark> ?[.,:] ?| (?=\d\d(?!\d)))(?P<part>\d+))?"
+    r"""
+    (?P<whole>
+        \d{1,2} (?:,\d\d)+ ,\d{3}(?!\d)          # 1,23,456 in India
+      | \d{1,3} (?:[.,'’ ]\d{3}(?!\d))+          # A mark before exactly three digits is one of thousands.
+      | \d+
+      | (?<![^\s$€£¥(−–-]) (?=\.\d)              # .50, but not Rs.50 or the end of a row of dots
+    )
+    (?: (?: [ ]?[.,:][ ]? | [ ](?=\d\d(?!\d)) ) (?P<part>\d+) )?
+    """,
+    re.VERBOSE,
 )
-_NEGATIVE = re.compile(r"^[^\w]*[-−–]|[-−–][^\w]*$|^\(.*\)$")
+_RAISED_CENTS = re.compile(r"(?<=\d)\.?([⁰¹²³⁴-⁹]{2})(?![⁰¹²³⁴-⁹])")
+# What stands before and after a negative number. The dash of 120.- stands for no cents.
+_MINUS_BEFORE = re.compile(r"^\W*[-−–]\W*$|(?<![\w-])[-−–](?:[$€£¥₹]|[A-Z]{2,3} ?)?$")
+_MINUS_AFTER = re.compile(r"[^\w.,]*[-−–]\W*$")
 
 
 class Place(Result):
@@ -48,6 +60,7 @@ class Candidates:
 
 def amount_in(text: str) -> Decimal | None:
     """The first number, however its thousands and decimals are marked."""
+    text = _RAISED_CENTS.sub(lambda cents: "." + unicodedata.normalize("NFKC", cents[1]), text)
     number = _NUMBER.search(text)
     if number is None:
         return None
@@ -56,7 +69,9 @@ def amount_in(text: str) -> Decimal | None:
         value = Decimal(whole.replace(",", "."))
     else:
         value = Decimal(re.sub(r"\D", "", whole) + "." + (number["part"] or ""))
-    return -value if _NEGATIVE.search(text) else value
+    before, after = text[: number.start()], text[number.end() :]
+    is_bracketed = before.startswith("(") and after.endswith(")")
+    return -value if is_bracketed or _MINUS_BEFORE.search(before) or _MINUS_AFTER.match(after) else value
 
 
 def file_row(path: str, found: Sequence[Candidates], is_whole: bool) -> FileRow:
