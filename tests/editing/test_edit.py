@@ -426,6 +426,23 @@ def test_a_watermark_that_is_also_drawn_is_painted_over_with_a_warning(server, t
     assert pixels_of(tmp_path / "b.pdf")[350:600, 300:900].min() == 255
 
 
+def test_an_outlined_watermark_goes_from_behind_the_text(server, tmp_path):
+    page, start = watermarked(""), pymupdf.Point(60, 180)
+    style = {"color": 0.5, "fill": 0.9, "render_mode": 2, "border_width": 0.02, "overlay": False}
+    page.insert_text(start, SECRET, fontsize=40, morph=(start, pymupdf.Matrix(30)), **style)
+    page.parent.save(tmp_path / "a.pdf")
+    edit(server, tmp_path / "a.pdf", tmp_path / "b.pdf", text=SECRET)
+    assert_shows(tmp_path / "b.pdf", watermarked(""))
+
+
+def test_a_watermark_that_ocr_missed_on_a_scan_is_named(server, tmp_path):
+    page, start = drawing.scanned_pdf([picture("receipt")])[0], pymupdf.Point(60, 150)
+    page.insert_text(start, SECRET, fontsize=20, fill_opacity=0.1, morph=(start, pymupdf.Matrix(45)))
+    page.parent.save(tmp_path / "a.pdf")
+    warnings = edit(server, tmp_path / "a.pdf", tmp_path / "b.pdf", text_layer="never", anchor="Account")["warnings"]
+    assert "The same words are still printed, unselected, on page(s) 1." in warnings
+
+
 def test_a_word_goes_with_its_drop_capital(server, tmp_path):
     def paragraph(capital, rest):
         page = drawing.new_pdf(320, 100)[0]

@@ -16,6 +16,8 @@ from ocr_eval_mcp.pdf.glyphs import Glyph
 from ocr_eval_mcp.pdf.omitting import PageGlyphs
 
 LEAST_CONTRAST = 8
+# In pixels, of ordinary text.
+WIDEST_STROKE = 9
 # How much more ink there may be along a lifted word's edges than around them: a factor, and a share of the pixels.
 ECHO_FACTOR, ECHO_SHARE = 1.5, 0.1
 
@@ -60,7 +62,9 @@ def _is_gone(before: Pixels, after: Pixels, box: Box) -> bool:
     old, new = (pixels[y0:y1, x0:x1].astype(np.int16) for pixels in (before, after))
     if not old.size:
         return False
-    letters = (old != new).any(axis=2).astype(np.uint8)
+    changed = (old != new).any(axis=2).astype(np.uint8)
+    # Text that is printed over the letters cuts them up, and its edges are not theirs.
+    letters = cv2.morphologyEx(changed, cv2.MORPH_CLOSE, np.ones((WIDEST_STROKE, WIDEST_STROKE), np.uint8))
     is_edge = cv2.morphologyEx(letters, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) > 0
     is_around = ~is_edge & (letters == 0)
     if not (is_edge.any() and is_around.any()):

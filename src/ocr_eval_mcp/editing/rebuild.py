@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import pickle
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -18,8 +19,10 @@ from ocr_eval_mcp.imaging.compact import compact
 from ocr_eval_mcp.imaging.embedding import Embedded
 from ocr_eval_mcp.job_types import Options, PageRef
 from ocr_eval_mcp.model import Affine, Box, Page, Word
+from ocr_eval_mcp.pdf.omitting import PageGlyphs
 from ocr_eval_mcp.pdf.picture_pages import PicturePage, bind, faithful_dpi, word_middles
 from ocr_eval_mcp.pipeline.page_input import PageInput
+from ocr_eval_mcp.search.locate import Locator
 
 
 class Painted(NamedTuple):
@@ -61,7 +64,12 @@ def rebuild_page(
 
     left = remaining(reading, painted, shows)
     ref.source.require_unchanged()
-    return remains_of(reading, painted, left, erased, pickle.dumps((PicturePage(size, embedded, left), painted)))
+    remains = remains_of(reading, painted, left, erased, pickle.dumps((PicturePage(size, embedded, left), painted)))
+    if reading.source == "ocr" and not remains.shows_words:
+        # OCR seldom reads a watermark that was stamped on a scan.
+        stamped = remaining(PageGlyphs(PageInput(ref, options).pdf_page()).watermarks(), marks)
+        return replace(remains, shows_words=bool(Locator(stamped).find_terms(erased).matches))
+    return remains
 
 
 def bind_pages(pages: Sequence[bytes], password: str) -> bytes:

@@ -10,11 +10,11 @@ import numpy as np
 from pymupdf import mupdf
 
 from ocr_eval_mcp.imaging.page_image import Pixels
-from ocr_eval_mcp.model import Box, enclosing
+from ocr_eval_mcp.model import Box, Page, enclosing
 from ocr_eval_mcp.pdf import loading
 from ocr_eval_mcp.pdf.drawing import Drawing
 from ocr_eval_mcp.pdf.glyphs import Glyph, upright_runs
-from ocr_eval_mcp.pdf.words import CAPITAL_SIZE, split_off_watermarks, word_glyphs
+from ocr_eval_mcp.pdf.words import CAPITAL_SIZE, line_of, split_off_watermarks, word_glyphs
 from ocr_eval_mcp.search.phrases import folded
 
 # In points: how far two routes to a glyph's origin may differ.
@@ -48,6 +48,11 @@ class PageGlyphs:
                 return []
             glyphs += [glyph for word, _ in words for glyph in word]
         return glyphs if set(folded(_text_of(glyphs))) == set(folded(text)) else []
+
+    def watermarks(self) -> Page:
+        """As a reading, in points."""
+        size = round(self._page.rect.width), round(self._page.rect.height)
+        return Page("text_layer", *size, tuple(map(line_of, self._watermarks)), self._to_shown, source="text_layer")
 
     def drop_capital(self, box: Box, text: str) -> list[Glyph]:
         """The large initial of these words, and any quotation mark before it. Their box holds only its top."""
