@@ -1,12 +1,15 @@
 """Whatever goes wrong, a call ends in a right answer or a coded error, the server lives on, and nothing is left."""
 
+import asyncio
 import contextlib
 import shutil
+from unittest.mock import Mock
 
 import psutil
 import pytest
 
 from benchmarks.client import wait_until
+from ocr_eval_mcp.runtime.pool import LocalPool, NoWorkers
 from tests.support import FIXTURES, numbered_pages, pages_logged, posix_only, truth, write_profile
 
 pytestmark = posix_only
@@ -134,3 +137,11 @@ def test_files_that_change_or_vanish_mid_job(start, engines_dir, tmp_path):
         "page 2",
     ]
     assert result["results"][0]["error"]["retryable"]
+
+
+def test_with_no_temporary_folder_the_pool_starts_and_says_so(monkeypatch):
+    monkeypatch.setattr("tempfile.gettempdir", Mock(side_effect=FileNotFoundError))
+    pool = LocalPool(1, 1)
+    with pytest.raises(NoWorkers) as raised:
+        asyncio.run(pool.run(None, 1))
+    assert "Free some disk space" in raised.value.problem.hint

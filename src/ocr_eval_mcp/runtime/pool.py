@@ -7,6 +7,7 @@ import contextlib
 import itertools
 import multiprocessing
 from concurrent.futures import BrokenExecutor
+from functools import cached_property
 from multiprocessing.process import BaseProcess
 from pathlib import Path
 from typing import Any, Protocol
@@ -56,8 +57,16 @@ class LocalPool:
         self._all: list[Any] = []
         self._janitor: BaseProcess | None = None
         self._numbers = itertools.count()
-        self._prefix = worker.scratch_prefix()
         self.runs_our_code = True
+
+    @cached_property
+    def _prefix(self) -> str:
+        """Only when needed, so that a server still starts on a full disk, and can say what is wrong."""
+        try:
+            return worker.scratch_prefix()
+        except FileNotFoundError:
+            hint = "Free some disk space, or set TMPDIR to a folder that can be written, then call again."
+            raise NoWorkers("too_large", "No temporary folder can be written.", hint, retryable=True) from None
 
     def _new_worker(self) -> Any:
         import pebble
