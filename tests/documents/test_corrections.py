@@ -132,10 +132,24 @@ def test_the_store_is_private_and_has_a_format(tmp_path):
     assert json.loads(file.read_text())["format"] == 1
 
 
-@pytest.mark.parametrize(("contents", "said"), [('{"format": 1, "corr', "damaged"), ('{"format": 2}', "newer")])
+@pytest.mark.parametrize(
+    ("contents", "said"),
+    [
+        ('{"format": 1, "corr', "damaged.*line 1 column 19"),
+        ('{"format": "1"}', "damaged: format"),
+        ('{"format": 2}', "newer"),
+    ],
+)
 def test_a_file_that_cannot_be_used_is_named_and_never_replaced(tmp_path, contents, said):
     file = tmp_path / f"{DIGEST}.json"
     file.write_text(contents)
     with pytest.raises(OcrError, match=said):
         CorrectionStore(tmp_path).add(DIGEST, [correction(REVIEWED, "36.18", "36.78")])
     assert file.read_text() == contents
+
+
+def test_a_file_that_an_editor_saved_with_a_byte_order_mark_is_read(tmp_path):
+    store, file = CorrectionStore(tmp_path), tmp_path / f"{DIGEST}.json"
+    store.add(DIGEST, [correction(REVIEWED, "36.18", "€36.78")])
+    file.write_text(file.read_text("utf-8"), "utf-8-sig")
+    assert [each.text for each in store.of(DIGEST)] == ["€36.78"]

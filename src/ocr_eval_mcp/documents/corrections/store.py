@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import codecs
 import hashlib
-import json
 import os
 import tempfile
 from collections.abc import Callable, Collection, Iterable, Sequence
@@ -13,7 +13,7 @@ from typing import Annotated, Final, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from ocr_eval_mcp.errors import OcrError
+from ocr_eval_mcp.errors import OcrError, describe_faults
 from ocr_eval_mcp.fs.files import Signature, signature
 
 FORMAT: Final = 1
@@ -67,15 +67,17 @@ class _File(Stored):
 @lru_cache(maxsize=64)
 def _parsed(path: Path, _: Signature) -> tuple[Correction, ...]:
     """A file that cannot be used is an error, as a reading without its corrections would be silently wrong."""
-    data = path.read_bytes()
+    data = path.read_bytes().removeprefix(codecs.BOM_UTF8)
     try:
         return _File.model_validate_json(data).corrections
     except ValidationError as error:
-        if any(fault["loc"] == ("format",) and fault["type"] == "literal_error" for fault in error.errors()):
-            message = f"The corrections in {path} have format {json.loads(data)['format']}, from a newer version."
+        stated = next((fault["input"] for fault in error.errors() if fault["loc"] == ("format",)), None)
+        if isinstance(stated, int) and stated > FORMAT:
+            message = f"The corrections in {path} have format {stated}, from a newer version."
             raise OcrError("invalid_argument", message, "Upgrade ocr-eval-mcp.") from None
-        hint = "Restore it from a backup, or move it away to go on without this document's corrections."
-        raise OcrError("invalid_argument", f"The corrections in {path} are damaged.", hint) from None
+        message = f"The corrections in {path} are damaged: {describe_faults(error)}"
+        hint = "Mend it, restore it from a backup, or move it away to go on without this document's corrections."
+        raise OcrError("invalid_argument", message, hint) from None
 
 
 class CorrectionStore:
