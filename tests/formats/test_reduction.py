@@ -17,6 +17,7 @@ def reduced(text, name="page.md"):
             "Write to <ann@example.org>, <illegible> or <b and c>",
         ),
         ("<title>\n**salt** <!-- tar", "<title>\nsalt <!-- tar"),
+        ("##\xa0Salt\n\n-\xa0tar\n-\xa05.00", "Salt\ntar\n- 5.00"),
         ("seasoned tim-\nber", "seasoned tim-\nber"),
         ("| a | b |\n|:--|--:|\n|-|2 \\| 3|extra<br>cell|", "a b\n- 2 | 3 extra\ncell"),
         ("<table><tr><td>*1*</td>\n<td>2</td></tr><tr><td>3</td></tr></table>", "*1* 2\n3"),

@@ -25,9 +25,12 @@ _AMOUNT = re.compile(r"[$£€¥]?\s?\d[\d,.]*[.,]\d\d\s?[$£€¥%]?")
 _CHECK_BOX = re.compile(r"\[([ xX])\](?=\s|$)")
 _FOOTNOTE = re.compile(r"\[\^(\w{1,9})\]:?")
 _TIMES = re.compile(r"(?<=[0-9A-Za-z])\*(?=[0-9])")
+# Text that is copied from a web page has no-break spaces, after which the standard sees no bullet or heading.
+_MARK_AND_NO_BREAK = re.compile(r"^([ \t]*+(?:[-+*]|#{1,6}))\xa0", re.M)
 
 
 def markdown_text(markdown: str) -> str:
+    markdown = _MARK_AND_NO_BREAK.sub(r"\1 ", markdown)
     return html_text("".join(_blocks(markdown, Tags(markdown))))
 
 
