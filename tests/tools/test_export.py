@@ -35,7 +35,8 @@ def test_a_tree_is_mirrored_in_every_format_and_resumed(server, tmp_path):
     (tmp_path / "sub").mkdir()
     shutil.copy(FIXTURES / "receipt.png", tmp_path / "a.png")
     shutil.copy(FIXTURES / "scanned.pdf", tmp_path / "sub" / "b.pdf")
-    (tmp_path / "empty.png").touch()
+    for name in ("empty.png", "notes.docx", "old.png.ocr.txt"):
+        (tmp_path / name).touch()
     out = tmp_path / "out"
     job = {"paths": [tmp_path], "output_dir": out, "formats": ["txt", "json", "hocr", "alto", "pdf", "png"]}
     first = server.call("export_ocr", **job)
@@ -53,6 +54,7 @@ def test_a_tree_is_mirrored_in_every_format_and_resumed(server, tmp_path):
         0,
         ["invalid_image"],
     )
+    assert (first["passed_over_count"], first["passed_over"]) == (1, [str(tmp_path / "notes.docx")])
     assert "HARBOUR" not in json.dumps(first)
     assert (out / "a.png.ocr.txt").read_text() == truth("receipt") + "\n"
     stored = json.loads((out / "a.png.ocr.json").read_text())

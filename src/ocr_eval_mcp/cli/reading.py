@@ -111,6 +111,9 @@ def _show_export(result: Exported) -> None:
     note_corrections(result.corrections_applied)
     if unlisted := result.pages_with_warnings + result.file_warning_count - len(result.warnings):
         note(f"There are {unlisted} more warning(s).")
+    if result.passed_over:
+        names = ", ".join(result.passed_over)
+        note(f"Passed over {result.passed_over_count} file(s) that are not images or PDFs, such as {names}.")
     skipped = f" Skipped {result.skipped} that are up to date." if result.skipped else ""
     say(f"Wrote {result.written} file(s) to {result.output_dir}; {result.failed} failure(s).{skipped}")
 

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import asyncio
 from contextlib import closing
+from pathlib import Path
 
 from ocr_eval_mcp.documents.gather import gather_files
 from ocr_eval_mcp.documents.pages import PageIterator
 from ocr_eval_mcp.documents.reader import Reader
-from ocr_eval_mcp.fs.folders import list_files
+from ocr_eval_mcp.fs.folders import Entry, list_files
+from ocr_eval_mcp.fs.guard import Guard
 from ocr_eval_mcp.fs.outputs import Mirror, is_original, output_folder
 from ocr_eval_mcp.runtime.call import Call
 from ocr_eval_mcp.tools.common.command_line import command_line, operands
@@ -26,6 +28,8 @@ from ocr_eval_mcp.tools.export.request import ExportOcr
 from ocr_eval_mcp.tools.export.run import Run
 from ocr_eval_mcp.tools.export.state import ExportState
 
+NAMED_OTHERS = 5
+
 
 class Exported(Progress):
     output_dir: PathText
@@ -38,15 +42,30 @@ class Exported(Progress):
     pages_with_warnings: int
     file_warning_count: int
     warnings: list[PageWarning]
+    # Files in the folders that are not images or PDFs, and the first of them.
+    passed_over_count: int | None = optional()
+    passed_over: list[PathText] | None = optional()
     # In the outputs that were written.
     corrections_applied: int | None = optional()
 
 
+def _sources(guard: Guard, request: ExportOcr, folder: Path) -> tuple[list[Entry], list[Path]]:
+    """The files to export, and those beside them that are neither scans nor exports."""
+    others: set[Path] = set()
+
+    def wanted(guard: Guard, path: Path) -> bool:
+        is_wanted = is_original(guard, path)
+        if not is_wanted and ".ocr." not in path.name.lower():
+            others.add(path)
+        return is_wanted
+
+    entries = list_files(guard, request.paths, request.glob, wanted, folder).entries
+    return entries, sorted(others.difference(entry.path for entry in entries))
+
+
 async def export_ocr(call: Call, request: ExportOcr) -> Exported:
     folder = output_folder(call.guard, request.output_dir)
-    entries = (
-        await asyncio.to_thread(list_files, call.guard, request.paths, request.glob, is_original, folder)
-    ).entries
+    entries, others = await asyncio.to_thread(_sources, call.guard, request, folder)
     state = ExportState.resume(call, request, request.cursor)
     reader = await Reader.ready(call, request.options(call.settings), request.engine)
     page_iterator = PageIterator(call, entries, state, request.pages, request.password, alone=False)
@@ -71,5 +90,7 @@ async def export_ocr(call: Call, request: ExportOcr) -> Exported:
         warnings=state.warnings,
         corrections_applied=state.corrections_applied or None,
     )
+    if others:
+        result.passed_over_count, result.passed_over = len(others), list(map(str, others[:NAMED_OTHERS]))
     fit(call, result, examples=["failures", "warnings"])
     return result
