@@ -1,7 +1,5 @@
 """Fitting each set of weights."""
 
-from itertools import combinations
-
 import numpy as np
 from scipy.optimize import minimize, nnls
 from sklearn.linear_model import LogisticRegression, QuantileRegressor
@@ -15,7 +13,8 @@ CHOICE = {
         lattice_on_cjk support unsupported plausible listed number capitals parts accents recurs short_line""",
     "mixed": """nothing lattice_trust rated_trust text_trust more_texts nothing_by_lattice_trust lattice_sure
         rated_sure text text_agrees_nearby confirmed support other_case unseen unseen_by_text passage_in_ink
-        passage_no_ink no_ink plausible capitals hyphenated old_spelling short_line""",
+        passage_no_ink no_ink plausible capitals hyphenated old_spelling modernised short_line fills_ink
+        contradicts_listed""",
     "texts": "nothing text_trust more_texts text_agrees_nearby plausible listed",
 }
 RISK = {
@@ -23,14 +22,14 @@ RISK = {
         plausible listed capitals parts short_line letters_sure times_on_page unlisted_lower_case disputed_nearby
         unsure_nearby odd_size at_edge""",
     "mixed": """base page_trust nothing lattice_sure rated_sure text_trust more_texts
-        text text_on_legible_page plausible""",
+        text text_on_legible_page plausible modernised unwitnessed_length""",
     "texts": "base page_trust more_texts plausible listed",
 }
 RIDGE = 1.0
 # In nats, held against a text's word beyond the fit: to recommend a worse system costs more than to overlook a better.
-CAUTION = 0.6
-# The shares of errors that a range should hold, and of gaps that a margin should. A fit holds a little less elsewhere.
-COVERAGE, MARGIN_COVERAGE = 0.86, 0.85
+CAUTION = {"text_on_legible_page": -0.4, "contradicts": -0.5}
+# The share of errors that a range should hold. A fit holds a little less elsewhere.
+COVERAGE = 0.89
 
 
 def table(rows, names):
@@ -104,7 +103,7 @@ def fit_quantile(rows, share):
 
 
 def fit_uncertainty(examples, weights):
-    spreads, margins = [], []
+    spreads = []
     for each in examples:
         case, readings = each.case, each.case.readings
         if case.setting not in ("pair", "alone", "one system", "no tesseract") or "ocrad" in case.errors:
@@ -114,14 +113,9 @@ def fit_uncertainty(examples, weights):
         for reading in own:
             miss = case.errors[reading.name] ** 0.5 - expected.errors[reading] ** 0.5
             spreads.append((expected.spread_features(reading, len(each.ensemble.voters) > 1), miss))
-        for a, b in combinations(readings.all, 2):
-            if b in own:
-                miss = (expected.errors[a] - expected.errors[b]) - (case.errors[a.name] - case.errors[b.name])
-                margins.append((expected.margin_features(readings.distances[a, b]), abs(miss)))
     return {
         "range_below": fit_quantile(spreads, (1 - COVERAGE) / 2),
         "range_above": fit_quantile(spreads, (1 + COVERAGE) / 2),
-        "margin": fit_quantile(margins, MARGIN_COVERAGE),
     }
 
 
@@ -132,5 +126,5 @@ def fit_votes(examples):
         own = [each for each in examples if each.model == model]
         weights[f"choice_{model}"] = choice = fit_choice(own, CHOICE[model].split())
         weights[f"risk_{model}"] = fit_risk(own, RISK[model].split(), choice)
-    weights["choice_mixed"]["text_on_legible_page"] = -CAUTION
+    weights["choice_mixed"] |= CAUTION
     return weights | fit_uncertainty(examples, weights)

@@ -14,5 +14,3 @@ def test_a_word_is_looked_up_in_its_lists_own_form(language, word):
 def test_russian_is_known_in_its_old_spelling_too():
     russian = Lexicon(["ru"])
     assert russian.zipf("лѣтомъ") == russian.zipf("летом") > 3
-    assert [russian.old_letters(word) for word in ("объект", "Россія", "Россїя")] == [0, 1, 2]
-    assert Lexicon(["uk"]).old_letters("Україні") == 0

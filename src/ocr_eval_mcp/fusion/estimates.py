@@ -13,6 +13,11 @@ from ocr_eval_mcp.fusion.voting import Vote
 from ocr_eval_mcp.fusion.weights import Features
 from ocr_eval_mcp.text.words import bag, bag_distance
 
+# The misjudgements of one page have common causes, so more words than this make a gap no surer.
+INDEPENDENT_WORDS = 300
+# In standard deviations, if each disputed word were a toss of a coin.
+CLEAR_LEAD = 0.8
+
 
 @dataclass(frozen=True)
 class Expected:
@@ -31,12 +36,9 @@ class Expected:
         role = "leading" if not has_company or reading.has_lattice else "following"
         return {role: 1.0, f"{role}_unsettled": unsettled}
 
-    def margin_features(self, distance: float) -> Features:
-        """What makes the gap between the estimates of two readings, which are this far apart, uncertain."""
-        return {
-            "few_words": math.sqrt(distance / (1 + self.words)),
-            "unsettled": math.sqrt(distance * self.fused_error),
-        }
+    def margin(self, distance: float) -> float:
+        """The lead that chance seldom gives one of two readings which are this far apart."""
+        return CLEAR_LEAD * math.sqrt(distance / (1 + min(self.words, INDEPENDENT_WORDS)))
 
 
 def expect(ensemble: Ensemble, votes: Sequence[Vote]) -> Expected:

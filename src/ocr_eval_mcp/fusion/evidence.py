@@ -8,12 +8,15 @@ from itertools import accumulate, groupby
 
 from ocr_eval_mcp.fusion.alignment import Slot
 from ocr_eval_mcp.fusion.ensemble import Candidate, Ensemble
-from ocr_eval_mcp.fusion.readings import Reading
+from ocr_eval_mcp.fusion.readings import LEAST_LETTERS, Reading
 from ocr_eval_mcp.fusion.surroundings import surroundings
 from ocr_eval_mcp.fusion.tokens import confidence_of, key_of, one_line, words_of
 from ocr_eval_mcp.fusion.weights import Features, logit
+from ocr_eval_mcp.imaging.ink import room_between
+from ocr_eval_mcp.model import Box, enclosing
 from ocr_eval_mcp.recognition.verification import lattice_support
 from ocr_eval_mcp.text.languages import is_unspaced
+from ocr_eval_mcp.text.old_russian import OldSpelling
 from ocr_eval_mcp.text.plausibility import plausibility
 from ocr_eval_mcp.text.words import LINE_END_HYPHEN, has_digit
 
@@ -33,6 +36,7 @@ class Evidence:
         self._trust = {voter: trust(ensemble.priors[voter]) for voter in ensemble.voters}
         self._scored = next((each for each in ensemble.witnesses if each.has_lattice), None)
         self._agreements = {voter: [0, *accumulate(self._agrees(voter))] for voter in ensemble.voters}
+        self._spelling = OldSpelling([word for each in ensemble.witnesses for word in each.words.elements()])
         self._surroundings = surroundings(ensemble)
         self._unseen = dict(self._unseen_passages()) if ensemble.witnesses else {}
 
@@ -51,13 +55,19 @@ class Evidence:
             if letters and not is_seen:
                 no_ink = ensemble.readings.legibility * max(0.0, 1 - ensemble.unread_letters / letters)
                 length = math.log(min(len(passage), 20)) / 3
+                room = room_between(self._box_at(passage[0] - 1), self._box_at(passage[-1] + 1), ensemble.unread)
                 features = {
+                    "fills_ink": min(1.0, room / letters) * ensemble.readings.legibility,
                     "unseen": 1.0,
                     "no_ink": no_ink,
                     "passage_in_ink": length * (1 - no_ink),
                     "passage_no_ink": length * no_ink,
                 }
                 yield from ((at, features) for at in passage)
+
+    def _box_at(self, at: int) -> Box | None:
+        slot = self._ensemble.slots[at] if 0 <= at < len(self._ensemble.slots) else {}
+        return enclosing(token.box for each in self._ensemble.witnesses for token in slot.get(each.name, ()))
 
     def features(self, at: int, candidate: Candidate) -> Features:
         slot, rivals = (
@@ -75,6 +85,8 @@ class Evidence:
         if texts := [voter for voter in candidate.voters if not voter.is_witness]:
             features["text_on_legible_page"] = self._ensemble.readings.legibility
             features["text_agrees_nearby"] = max(self._agreement_around(at, voter) for voter in texts)
+            if len(texts) == len(candidate.voters):
+                features |= self._unwitnessed(candidate, rivals)
         return features
 
     def _votes(self, candidate: Candidate) -> Features:
@@ -97,11 +109,25 @@ class Evidence:
             "times_on_page": math.log1p(max(0, elsewhere)) / 2,
             "unlisted_lower_case": float(text.islower() and not has_digit(text) and not any(map(lexicon.zipf, words))),
             "plausible": plausibility(" ".join(words) if "\n" in text else text, lexicon) / 3,
-            "listed": sum(len(word) > 3 and lexicon.zipf(word) > 0 for word in words) / len(words),
+            "listed": self._listed_share(candidate),
+            "modernised": 2.0 * any(map(self._spelling.forbids, words)),
             "short": float(max(map(len, words)) < 3 and not is_unspaced(text)),
             "number": float(has_digit(text)),
             "capitals": float(text.isupper()),
             "parts": min(3, candidate.words.total()) - 1.0,
+        }
+
+    def _listed_share(self, candidate: Candidate) -> float:
+        zipf = self._ensemble.lexicon.zipf
+        return sum(len(word) >= LEAST_LETTERS and zipf(word) > 0 for word in candidate.words) / len(candidate.words)
+
+    def _unwitnessed(self, candidate: Candidate, rivals: list[Candidate]) -> Features:
+        """A word that only texts have. The longer it is, the likelier that a letter of it is made up."""
+        seen = [each for each in rivals if each.words and any(voter.is_witness for voter in each.voters)]
+        return {
+            "unwitnessed_length": math.log(len(candidate.text)) / 2,
+            "contradicts": float(bool(seen)),
+            "contradicts_listed": max(map(self._listed_share, seen), default=0.0),
         }
 
     def _confidences(self, slot: Slot, candidate: Candidate) -> Features:
@@ -125,11 +151,10 @@ class Evidence:
     def _against(self, slot: Slot, candidate: Candidate, rivals: list[Candidate]) -> Features:
         text = candidate.text
         twins = [each.text for each in rivals if key_of(each.text) == key_of(text)]
-        old_letters = self._ensemble.lexicon.old_letters
+        age = self._spelling.age
         features = {
             "accents": float(any(_accents(text) > _accents(twin) for twin in twins)),
-            # Language models bring old spelling up to date.
-            "old_spelling": float(all(old_letters(text) > old_letters(each.text) for each in rivals)),
+            "old_spelling": float(all(age(text) > age(each.text) for each in rivals)),
             "hyphenated": float(bool(twins) and LINE_END_HYPHEN.search(text) is not None),
         }
         if self._scored and self._scored not in candidate.voters:

@@ -5,7 +5,6 @@ Only the local engines and the ink give evidence here. That other texts agree do
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
@@ -18,7 +17,7 @@ from ocr_eval_mcp.fusion.numbers import NUMBER_WEIGHT, changed_numbers, has_amou
 from ocr_eval_mcp.fusion.readings import Reading
 from ocr_eval_mcp.fusion.result import LEAST_LEGIBILITY, Finding, Kind
 from ocr_eval_mcp.fusion.tokens import Token, confidence_of, one_line
-from ocr_eval_mcp.imaging.ink import Writing
+from ocr_eval_mcp.imaging.ink import Writing, room_between
 from ocr_eval_mcp.model import Box, enclosing
 from ocr_eval_mcp.text.languages import is_unspaced
 
@@ -28,7 +27,6 @@ ALIKE = 0.5
 PASSAGE_WORDS, PASSAGE_LETTERS = 3, 14
 # In percent: the likeness at which a passage is taken to stand elsewhere in the other reading.
 ELSEWHERE = 80
-NEARBY_LINES = 3
 LONGEST_QUOTE = 400
 ILLEGIBLE = "the local engines cannot read this page"
 UNREAD_WRITING = "a passage of it may be writing that the local engines cannot read"
@@ -132,17 +130,7 @@ class _Checker:
         return boxes[0], boxes[1]
 
     def room_for(self, passage: Sequence[Token]) -> float:
-        """How many letters the unread writing could hold near the passage's neighbours, or anywhere if it lacks one."""
-        before, after = self._neighbours(passage)
-        if not (before and after):
-            return sum(each.letters for each in self._unread)
-        if before.y_overlap(after) > before.height / 2:
-            places = [Box(before.x0, before.y0, after.x1, before.y1).grown(before.height)]
-        else:
-            reach = NEARBY_LINES * before.height
-            spans = [(before.y0, max(before.y1, after.y1)), (after.y0, after.y1)]
-            places = [Box(-math.inf, top - reach, math.inf, bottom + reach) for top, bottom in spans]
-        return sum(letters for box, letters in self._unread if any(place.holds_middle_of(box) for place in places))
+        return room_between(*self._neighbours(passage), self._unread)
 
     def finding(self, kind: Kind, own: Sequence[Token], printed: Sequence[Token]) -> Finding:
         """Text that is not on the page is placed at the printed word before it."""

@@ -46,7 +46,7 @@ def judge(
         fused_page(ensemble, votes),
         estimates,
         expected.fused_error,
-        list(_pairs(ensemble, expected, weights)),
+        list(_pairs(ensemble, expected)),
         round(expected.words),
         [finding for findings, _ in checks.values() for finding in findings],
         {name: obstacle for name, (_, obstacle) in checks.items()},
@@ -54,7 +54,7 @@ def judge(
     )
 
 
-def _pairs(ensemble: Ensemble, expected: Expected, weights: Weights) -> Iterator[Pair]:
+def _pairs(ensemble: Ensemble, expected: Expected) -> Iterator[Pair]:
     """Similarity is taken slot by slot, so that reading order does not spoil it."""
     readings = ensemble.readings
     texts = {
@@ -65,5 +65,4 @@ def _pairs(ensemble: Ensemble, expected: Expected, weights: Weights) -> Iterator
     for a, b in combinations(readings.all, 2):
         edits = Levenshtein.distance(texts[a], texts[b]) + abs(loops[a] - loops[b])
         size = max(1, edits, *(len(texts[each]) + loops[each] for each in (a, b)))
-        margin = score(weights["margin"], expected.margin_features(readings.distances[a, b]))
-        yield Pair(a.name, b.name, 1 - edits / size, margin)
+        yield Pair(a.name, b.name, 1 - edits / size, expected.margin(readings.distances[a, b]))

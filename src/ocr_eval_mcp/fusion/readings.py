@@ -17,7 +17,11 @@ from ocr_eval_mcp.text.plausibility import plausibility
 from ocr_eval_mcp.text.words import bag, bag_distance, bag_error
 
 MOST_LANGUAGES = 3
-SURE = 0.93
+SURE, FAIRLY_SURE = 0.93, 0.8
+# Shorter words are listed by chance too often.
+LEAST_LETTERS = 4
+# A spot check of this many words counts half.
+FEW_WORDS = 15
 # The share of sure words on a page that the local engines read without trouble.
 LEGIBLE_SHARE = 0.7
 # With this many texts, how far one is from the others says more than how far it is from the local engines.
@@ -46,6 +50,9 @@ class Reading:
     def name(self) -> str:
         return self.page.engine
 
+    def words_surer_than(self, confidence: float) -> Counter[str]:
+        return bag(" ".join(spelling([each]) for each in self.tokens if (confidence_of([each]) or 0) > confidence))
+
     @cached_property
     def scraps(self) -> float:
         """From 0 to 1: how much of it is stray letters, which is what an engine makes of print that it cannot read."""
@@ -71,10 +78,10 @@ class Readings:
             self.distances[a, b] = self.distances[b, a] = distance
         self.witnesses = [each for each in self.all if each.is_witness and not each.page.unread_script]
         self.has_witness = any(each.is_witness for each in self.all)
-        self._sure = self._sure_words()
+        self._listed = self._listed_words()
         most = max((each.words.total() for each in self.witnesses), default=0)
         # From 0 to 1: how well the local engines can read this page.
-        self.legibility = min(1.0, self._sure.total() / max(1, most) / LEGIBLE_SHARE)
+        self.legibility = min(1.0, self._sure_words().total() / max(1, most) / LEGIBLE_SHARE)
 
     def _languages(self) -> list[str]:
         """Where the local engines cannot read the script, only the other texts tell the language."""
@@ -87,12 +94,19 @@ class Readings:
         """Those that a witness is sure of, and that are plausible or that another family reads too."""
         sure: Counter[str] = Counter()
         for witness in self.witnesses:
-            own = bag(" ".join(spelling([each]) for each in witness.tokens if (confidence_of([each]) or 0) > SURE))
+            own = witness.words_surer_than(SURE)
             sure |= Counter({word: count for word, count in own.items() if plausibility(word, self.lexicon) > 1})
             for other in self.witnesses:
                 if other.family != witness.family:
                     sure |= own & other.words
         return sure
+
+    def _listed_words(self) -> Counter[str]:
+        """A witness hardly misreads its way to a long, listed word. So these spot-check a text even on a poor page."""
+        found: Counter[str] = Counter()
+        for witness in self.witnesses:
+            found |= witness.words_surer_than(FAIRLY_SURE)
+        return Counter({word: n for word, n in found.items() if len(word) >= LEAST_LETTERS and self.lexicon.zipf(word)})
 
     def prior_features(self, reading: Reading) -> Features:
         if reading.is_witness and reading.page.unread_script:
@@ -103,8 +117,9 @@ class Readings:
         remoteness = mean(others[: (len(others) + 1) // 2]) if others else 0.0
         if not self.has_witness:
             return {"odd_words_unwitnessed": odd, "scraps": reading.scraps, "remote_among_many": remoteness}
-        missed = (self._sure - reading.words).total() / max(10, self._sure.total())
-        features = {} if reading.is_witness else {"missed": missed * self.legibility}
+        missed = (self._listed - reading.words).total() / (self._listed.total() + FEW_WORDS)
+        checks = {"missed_if_legible": missed * self.legibility, "missed_if_not": missed * (1 - self.legibility)}
+        features = {} if reading.is_witness else checks
         if sum(not each.is_witness for each in self.all) >= MANY_TEXTS:
             features["remote_among_many"] = remoteness
         elif reading.is_witness:

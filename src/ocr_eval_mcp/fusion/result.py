@@ -42,7 +42,7 @@ class Pair:
     a: str
     b: str
     similarity: float
-    # The gap between their estimates is seldom off by more than this.
+    # A lead in the estimates that is this wide is seldom false.
     margin: float
 
 

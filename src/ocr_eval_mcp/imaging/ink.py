@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from statistics import median
 from typing import NamedTuple
 
@@ -17,12 +17,26 @@ from ocr_eval_mcp.model import Affine, Box, Page
 LINE_PIXELS, LETTER_PIXELS = 24, 9
 LINES_OF_A_BLANK_PAGE = 50
 MOST_PIXELS = 6_000_000
+NEARBY_LINES = 3
 
 
 class Writing(NamedTuple):
     box: Box
     # About how many it could hold.
     letters: float
+
+
+def room_between(before: Box | None, after: Box | None, writing: Sequence[Writing]) -> float:
+    """How many letters the writing could hold near a passage's neighbours, or anywhere if it lacks one."""
+    if not (before and after):
+        return sum(each.letters for each in writing)
+    if before.y_overlap(after) > before.height / 2:
+        places = [Box(before.x0, before.y0, after.x1, before.y1).grown(before.height)]
+    else:
+        reach = NEARBY_LINES * before.height
+        spans = [(before.y0, max(before.y1, after.y1)), (after.y0, after.y1)]
+        places = [Box(-math.inf, top - reach, math.inf, bottom + reach) for top, bottom in spans]
+    return sum(letters for box, letters in writing if any(place.holds_middle_of(box) for place in places))
 
 
 def unread_writing(shown: Pixels, page: Page) -> list[Writing]:

@@ -8,12 +8,11 @@ from functools import cache, lru_cache
 from typing import Any
 
 from ocr_eval_mcp.text.languages import FRAKTUR, LANGUAGES
+from ocr_eval_mcp.text.old_russian import modern_russian
 
 LEAST_LETTERS = 12
 _LETTERS = re.compile(r"[^\W\d_]+")
 _LIST_NAMES = {"no": "nb", "hr": "sh", "bs": "sh", "sr": "sh", "tl": "fil"}
-_OLD_RUSSIAN = re.compile(r"[ѣіїѳ]|ъ\b")
-_MODERN_RUSSIAN = str.maketrans("ѣіїѳ", "еииф")
 
 
 @cache
@@ -43,11 +42,6 @@ def word_list(language: str) -> dict[str, float]:
     return {word: 9 - rarity / 100 for rarity, words in enumerate(wordfreq.read_cBpack(path)) for word in words}
 
 
-def modern_russian(word: str) -> str:
-    """A word in lower case, without the letters that were dropped in 1918."""
-    return word.translate(_MODERN_RUSSIAN).removesuffix("ъ")
-
-
 class Lexicon:
     def __init__(self, languages: Sequence[str]) -> None:
         from wordfreq.preprocess import preprocess_text
@@ -62,10 +56,6 @@ class Lexicon:
         """The power of ten of the word's uses in a billion words: 3 to 8 if it is listed, else 0."""
         found = (words.get(self._form(word, language), 0.0) for language, words in self._lists.items())
         return max(found, default=0.0)
-
-    def old_letters(self, text: str) -> int:
-        """How far a text is from today's spelling. The two dots of ї are older still than one."""
-        return len(_OLD_RUSSIAN.findall(text)) + text.count("ї") if "ru" in self._lists else 0
 
     def _form(self, word: str, language: str) -> str:
         form: str = self._listed_form(word, language)

@@ -11,7 +11,8 @@ from functools import cache
 
 from ocr_eval_mcp.model import Line, Word
 from ocr_eval_mcp.text.languages import FRAKTUR
-from ocr_eval_mcp.text.lexicon import Lexicon, modern_russian, word_list
+from ocr_eval_mcp.text.lexicon import Lexicon, word_list
+from ocr_eval_mcp.text.old_russian import is_old_russian, modern_russian
 
 # What was read, as a pattern, and what may have been printed.
 Confusions = Sequence[tuple[str, str]]
@@ -26,16 +27,12 @@ _FRAKTUR: Confusions = (
     ("(?<!c)h", "ch"), ("(?<!c)k", "ck"), ("(?<=.)[ßk]", "tz"), ("(?<=[^\\W\\d])[358]", "s"), ("d", "ck"), ("d", "ch"),
     ("^J", "I"), ("^I", "J"), ("^N", "R"), ("f", "s"), ("s", "f"), ("f", "k"), ("(?<=s)i", "t"), ("x", "r"),
 )  # fmt: skip
-# Russian before 1918 has ѣ and і, and a hard sign after each last consonant.
-_HARD_SIGN = re.compile(r"[бвгдзклмнпрстфхш][ъЪЬ]\W*$")
 _OLD_RUSSIAN: Confusions = (
     ("(?<=[^аеиоуыэюя])[ЪЬБВФф5$ёьъ]", "ѣ"), ("(?<=.)[ЪЬБФьр]$", "ъ"), ("(?<=.)[ЪЬ]", "ь"), ("ё", "е"),
     ("(?<=.)[!1тгТу](?=[аеийоюя])", "і"), ("(?<=[^аеиоуыэюя])и(?=[аеийоюя])", "і"), ("(?<=[^аеиоуыэюя])(?=й)", "і"),
 )  # fmt: skip
 # Until about 1830 its т had three legs, and its і two dots.
 _THREE_LEGS: Confusions = (("[шщп]", "т"), ("шп|пш|ип|пи|ши|ни", "т"), ("ш", "щ"))
-# Shares of a page's words.
-OLD_SPELLING = 0.06
 MOST_CHANGES, BEAM = 4, 4
 # In nats.
 CHANGE, LISTED = 2.0, 4.0
@@ -50,9 +47,7 @@ def restored(lines: Sequence[Line], languages: Sequence[str]) -> list[Line]:
         lexicon = Lexicon(languages)
         return _respelt(lines, lambda word: _fraktur(word, lexicon))
     texts = [word.text for line in lines for word in line.words]
-    if "ru" not in languages or sum(bool(_HARD_SIGN.search(text)) for text in texts) <= max(
-        1, OLD_SPELLING * len(texts)
-    ):
+    if "ru" not in languages or not is_old_russian(texts):
         return list(lines)
     # In Russian т is nine times as common as ш.
     has_three_legs = sum(text.count("ш") for text in texts) > sum(text.count("т") for text in texts) / 2

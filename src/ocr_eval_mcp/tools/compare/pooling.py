@@ -55,7 +55,7 @@ def pooled_range(pages: Sequence[PageTally], name: str, collection_pages: int) -
 
 
 def pooled_margin(pages: Sequence[PageTally], a: str, b: str) -> float:
-    """What the gap between two pooled estimates is seldom off by."""
+    """The lead in two pooled estimates that is seldom false."""
     shares = _shares(pages, a)
     return _combined(
         [share * pair.margin for page, share in shares for pair in page.pairs if {pair.a, pair.b} == {a, b}]
