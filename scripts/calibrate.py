@@ -11,7 +11,7 @@ import numpy as np
 
 from fixtures import drawing
 from ocr_eval_mcp.imaging.page_image import resized
-from ocr_eval_mcp.recognition import detector, network, recogniser
+from ocr_eval_mcp.recognition import detector, network, rows
 
 FONTS = ("tiro", "tibo", "tiit", "helv", "hebo", "cour", "cobo", "cjk")
 # Room for real pages, which stray further than drawn ones.
@@ -55,7 +55,7 @@ class Recorder(network.Network):
         self.nodes = list(network.dense_convolutions(model))
         self.seen = []
         outputs = [model.get_results()[0].input_value(0), *(node.input_value(0) for node in self.nodes)]
-        super().__init__(network.ov.Model(outputs, model.get_parameters()))
+        super().__init__(network.compiled(network.ov.Model(outputs, model.get_parameters())))
 
     def run(self, pixels):
         result, *inputs = super().run(pixels)
@@ -79,8 +79,8 @@ def main():
     for seed in range(40):
         pixels = rough_page(seed)
         for region in detector.Detector(recorders["det"]).detect(pixels, 1):
-            width = int(np.clip(round(region.aspect * recogniser.HEIGHT * 0.8 / 64) * 64, 64, 1280))
-            recorders["rec"].run(resized(region.crop(pixels), width, recogniser.HEIGHT))
+            width = int(np.clip(round(region.aspect * rows.HEIGHT * 0.8 / 64) * 64, 64, 1280))
+            recorders["rec"].run(resized(region.crop(pixels), width, rows.PIXEL_ROWS))
     ranges = {name: recorder.ranges() for name, recorder in recorders.items()}
     network.RANGES.write_text(json.dumps(ranges, separators=(",", ":")) + "\n", "utf-8")
 

@@ -5,7 +5,7 @@ import pymupdf
 import pytest
 
 from benchmarks.client import wait_until
-from ocr_eval_mcp.runtime.cache import Cache
+from ocr_eval_mcp.fs.cache import Cache
 from tests.support import FIXTURES, numbered_pages, pages_logged, posix_only, run_cli, write_profile
 
 KEY = "group-0123456789abcdef"
@@ -97,7 +97,7 @@ def test_two_writers_stay_within_the_limit_and_keep_what_is_used(tmp_path):
 
 @posix_only
 def test_it_is_private_and_clearing_it_touches_nothing_else(tmp_path):
-    cache = Cache(tmp_path, 1)
+    cache = Cache(tmp_path / "pages", 1)
     cache.put(KEY, b"text")
     assert [path.stat().st_mode & 0o077 for path in (cache.folder, cache.folder / KEY)] == [0, 0]
     (cache.folder / "mine.txt").write_text("mine")

@@ -16,6 +16,7 @@ from ocr_eval_mcp.pipeline.packs import LISTED_SHARE, listed_letters
 from ocr_eval_mcp.pipeline.page_input import PageInput
 from ocr_eval_mcp.pipeline.preparation import Preparation
 from ocr_eval_mcp.pipeline.reading import run_engine
+from ocr_eval_mcp.pipeline.warnings import still_true
 from ocr_eval_mcp.text.languages import FRAKTUR, LANGUAGES
 from ocr_eval_mcp.text.lexicon import rank_languages
 from ocr_eval_mcp.text.words import bag
@@ -36,7 +37,9 @@ def read_by_best(context: WorkerContext, given: PageInput, route: Route, prepare
     others = [spec for spec in route.tesseracts if spec != route.engine and not spec.probe.lacks([main])]
     if main == FRAKTUR and route.chooses and others:
         # The two misread different letters, so the judge's choice of each word beats either.
-        return judge([read(route.engine), read(others[0])]).fused
+        pages = [read(route.engine), read(others[0])]
+        fused = judge(pages).fused
+        return replace(fused, warnings=still_true(fused.warnings, pages))
     scripts: Sequence[str] = ()
     if languages.beyond_rapidocr and route.engine.probe.lacks([main]):
         if able := [spec for spec in route.fallbacks if not spec.probe.lacks([main])]:

@@ -13,8 +13,8 @@ from ocr_eval_mcp.fusion.result import FusionResult, OutsideText
 from ocr_eval_mcp.imaging.ink import Writing, unread_writing
 from ocr_eval_mcp.job_types import PageRef
 from ocr_eval_mcp.model import Page, lines_of, mean_confidence
-from ocr_eval_mcp.pipeline.language import USE_AUTO
 from ocr_eval_mcp.pipeline.page_input import PageInput
+from ocr_eval_mcp.pipeline.warnings import still_true
 
 # A page that our engine reads this well, and that is not in a document's text, was left out of it.
 READS_WELL = 0.9
@@ -36,14 +36,8 @@ def judge_page(given: PageInput, pages: Sequence[Page], texts: Sequence[OutsideT
     result = judge([*pages, *outside], [page.engine for page in (*generated, *outside)], unread)
     lost = {name: NOT_FOUND for name, text in found.items() if text is None}
     seconds = time.perf_counter() - started + sum(page.elapsed_s for page in pages)
-    fused = replace(result.fused, elapsed_s=seconds, warnings=_still_true(result.fused.warnings, pages))
+    fused = replace(result.fused, elapsed_s=seconds, warnings=still_true(result.fused.warnings, pages))
     return replace(result, fused=fused, checked=result.checked | lost)
-
-
-def _still_true(warnings: Sequence[str], pages: Sequence[Page]) -> tuple[str, ...]:
-    """One engine's lack of a script is made good if another has it."""
-    is_read = not all(USE_AUTO in " ".join(page.warnings) for page in pages)
-    return tuple(warning for warning in warnings if not (is_read and USE_AUTO in warning))
 
 
 def writing_outside(given: PageInput, pages: Sequence[Page]) -> list[Writing]:

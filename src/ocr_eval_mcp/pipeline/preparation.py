@@ -58,6 +58,7 @@ class Preparation:
 def prepare(context: WorkerContext, given: PageInput, route: Route) -> Preparation:
     started, threads, preprocess = time.perf_counter(), context.threads, given.options.preprocess
     asked = given.options.languages
+    models.start_loading()
     page_image, found = _with_lines(clean_page(given, threads), threads)
     if _is_sideways(found.strips):
         # Anticlockwise first, which is also how vertical Chinese and Japanese are read.

@@ -18,15 +18,15 @@ from ocr_eval_mcp.job_types import WorkerContext
 from ocr_eval_mcp.layout.order import lay_out
 from ocr_eval_mcp.layout.rules import Picture, find_rules
 from ocr_eval_mcp.model import Line, Page, mean_confidence
-from ocr_eval_mcp.pipeline.language import HANDWRITING, is_about_language
+from ocr_eval_mcp.pipeline.language import is_about_language
 from ocr_eval_mcp.pipeline.mixing import with_doubts, with_foreign_words, with_latin_words, with_pack_words
 from ocr_eval_mcp.pipeline.page_input import PageInput
 from ocr_eval_mcp.pipeline.preparation import Preparation, has_print
+from ocr_eval_mcp.pipeline.warnings import NOTHING_READ, READS_POORLY
 from ocr_eval_mcp.recognition.lines import DetectedLines
 
 POOR_PAGE = 0.75
 MISSED_SHARE, LINE_ASPECT = 0.1, 3
-RETAKE = "Scan it again or retake the photo: flat, sharp and in even light."
 
 
 def run_engine(context: WorkerContext, given: PageInput, route: Route, prepared: Preparation | None) -> Page:
@@ -95,9 +95,9 @@ def _page(
     confidence = mean_confidence(word for line in lines for word in line.words)
     is_explained = any(map(is_about_language, warnings))
     if not lines and not is_explained and has_print(page_image):
-        warnings = [*warnings, f"The page has ink on it, but no text was read. {RETAKE} {HANDWRITING}"]
+        warnings = [*warnings, NOTHING_READ]
     elif confidence is not None and confidence < POOR_PAGE and not is_explained:
-        warnings = [f"This page reads poorly, so expect many errors. {RETAKE} {HANDWRITING}", *warnings]
+        warnings = [READS_POORLY, *warnings]
     return Page(
         spec.name,
         page_image.width,

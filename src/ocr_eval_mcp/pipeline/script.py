@@ -91,7 +91,8 @@ def mixed_lines(reader: LineReader, lexicon: Lexicon) -> dict[LineRegion, list[S
             (word.confidence or 0) > JUNK and lexicon.zipf(letters_of(word.text)) > 4 and len(word.text) > 2
             for word in line.words
         )
-        has_junk = is_clear and is_among_print and any(_is_junk(word, region) for word in garbled[region])
+        lone = [word for word in line.words if len(word.text) == 1 and word.text.isalpha() and _is_unsure(word)]
+        has_junk = is_clear and is_among_print and any(_is_junk(word, region) for word in (*garbled[region], *lone))
         has_gap = unread >= UNREAD_IN_LINE and unread_length(reader, region) > 0
         mixed[region] = _vietnamese(line, region, lexicon)
         if not mixed[region] and (has_gap or has_junk or GREEK_WORD.search(line.text)):
@@ -111,8 +112,12 @@ def _has_listed_word(text: str, lexicon: Lexicon) -> bool:
     return any(len(part) > 4 and lexicon.zipf(part) for part in _LETTERS.findall(text))
 
 
+def _is_unsure(word: Word) -> bool:
+    return (word.confidence or 0) < UNSURE
+
+
 def _is_garbled(word: Word, lexicon: Lexicon) -> bool:
-    return (word.confidence or 0) < UNSURE and len(letters_of(word.text)) > 1 and not _is_listed(word.text, lexicon)
+    return _is_unsure(word) and len(letters_of(word.text)) > 1 and not _is_listed(word.text, lexicon)
 
 
 def _is_junk(word: Word, region: LineRegion) -> bool:

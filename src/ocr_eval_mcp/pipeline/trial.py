@@ -54,9 +54,9 @@ def own_error(reader: LineReader, regions: Sequence[LineRegion]) -> float:
 
 def main_script(reader: LineReader, packs: Packs, asked: Sequence[str]) -> Script:
     sample = reader.found.spread(SAMPLE_LINES)
+    confidence = mean_confidence(word for line in reader.read(sample) for word in line.words)
     unread = {region: unread_length(reader, region) for region in sample}
     is_unread = sum(unread.values()) > MOSTLY * sum(region.aspect for region in sample)
-    confidence = mean_confidence(word for line in reader.read(sample) for word in line.words)
     if not is_unread and (confidence is None or confidence > POOR or reader.statistics.is_cjk):
         return Script()
     regions = sorted(sample, key=lambda region: -unread[region] - region.aspect / 10)[:TRIAL_LINES]

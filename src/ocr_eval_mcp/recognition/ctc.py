@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import math
 from collections import Counter
+from functools import lru_cache
+from itertools import groupby
 
 BLANK = "\x01"
 FRAME_BREAK = "\t"
@@ -15,11 +17,19 @@ BEAM, BEAM_PROBABILITY = 16, 0.005
 
 
 def _frames(lattice: str) -> list[dict[str, float]]:
-    return [
-        {frame[at]: math.exp((FIRST_CODE - ord(frame[at + 1])) / STEPS_PER_NAT) for at in range(0, len(frame), 2)}
-        for frame in lattice.split(FRAME_BREAK)
-        if frame
-    ]
+    return [_scores(frame) for frame in lattice.split(FRAME_BREAK) if frame]
+
+
+# Most frames are sure of one class, and so recur.
+@lru_cache(maxsize=8192)
+def _scores(frame: str) -> dict[str, float]:
+    return {frame[at]: math.exp((FIRST_CODE - ord(frame[at + 1])) / STEPS_PER_NAT) for at in range(0, len(frame), 2)}
+
+
+@lru_cache(maxsize=8192)
+def _likely_steps(frame: str) -> list[tuple[str, float]]:
+    steps = _scores(frame).items()
+    return [(char, step) for char, step in steps if step > BEAM_PROBABILITY] or list(steps)
 
 
 def spelling(text: str) -> str:
@@ -58,9 +68,12 @@ def log_likelihood(lattice: str, text: str) -> float:
 
 def likeliest(lattice: str) -> dict[str, float]:
     """The texts that the frames could spell, with their probabilities, best first."""
+    frames = [_likely_steps(frame) for frame in lattice.split(FRAME_BREAK) if frame]
+    if all(len(steps) == 1 for steps in frames):
+        text = "".join([char for char, _ in groupby([steps[0][0] for steps in frames]) if char != BLANK])
+        return {" ".join(text.split()): math.prod([steps[0][1] for steps in frames])}
     beam = {("", BLANK): 1.0}
-    for frame in _frames(lattice):
-        steps = [(char, step) for char, step in frame.items() if step > BEAM_PROBABILITY] or frame.items()
+    for steps in frames:
         grown: dict[tuple[str, str], float] = {}
         for (text, last), probability in beam.items():
             for char, step in steps:

@@ -5,13 +5,16 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from itertools import product
+from typing import Any
 
 import cv2
 import numpy as np
+import openvino as ov
+import openvino.opset13 as ops
 
 from ocr_eval_mcp.imaging.line_region import LineRegion
 from ocr_eval_mcp.imaging.page_image import Pixels, ground_level, ink_mask, letter_heights, resized
-from ocr_eval_mcp.recognition.network import Floats, Network
+from ocr_eval_mcp.recognition.network import Floats, Network, bias_after, compiled, nodes_of, weights
 from ocr_eval_mcp.recognition.threads import on_threads
 
 # The detector sees the page at a scale where its small letters are this high, within these areas.
@@ -24,6 +27,26 @@ MARGIN, TILE_OVERLAP = 8, 96
 TEXT_THRESHOLD, LINE_THRESHOLD = 0.2, 0.45
 UNCLIP = 1.4
 FLAT = 8
+
+
+def compiled_detector(model: Any) -> bytes:
+    """Its last two layers each double the size. They are far faster as 1x1 convolutions with 16 outputs."""
+    first, second = nodes_of(model, "ConvolutionBackpropData")
+    # In the axes of the two layers: input c, middle m, and down and across in each doubling.
+    widen = np.einsum("cmyx->yxmc", weights(first)).reshape(-1, len(weights(first)))
+    narrow = np.einsum("yv,xw,mij->yixjvwm", np.eye(2), np.eye(2), weights(second)[:, 0]).reshape(16, -1)
+    middle = ops.relu(_pointwise(first.input_value(0), widen, np.tile(bias_after(first), 4)))
+    logits = _pointwise(middle, narrow, np.tile(bias_after(second), 16))
+    # The sigmoid is slow for the tiny numbers that paper gives.
+    probability = ops.depth_to_space(ops.sigmoid(ops.clamp(logits, -12, 12)), "blocks_first", 4)
+    return compiled(ov.Model([probability.output(0)], model.get_parameters()))
+
+
+def _pointwise(source: Any, matrix: Floats, bias: Floats) -> Any:
+    kernel = ops.constant(np.ascontiguousarray(matrix, np.float32)[:, :, None, None])
+    return ops.add(
+        ops.convolution(source, kernel, [1, 1], [0, 0], [0, 0], [1, 1]), ops.constant(bias[None, :, None, None])
+    )
 
 
 class Detector:
@@ -73,7 +96,7 @@ def _text_map(network: Network, canvas: Pixels, tiles: list[tuple[slice, slice]]
         if np.ptp(canvas[tile]) > FLAT:
             rim = TILE_OVERLAP // 2
             own = tuple(
-                slice(rim if part.start else 0, -rim if part.stop < end else None)
+                slice(rim if part.start else MARGIN // 2, -rim if part.stop < end else -MARGIN // 2)
                 for part, end in zip(tile, canvas.shape, strict=True)
             )
             probability[tile][own] = network.run(canvas[tile])[0][0][own]

@@ -42,7 +42,7 @@ def may_have_leader(pixels: Pixels, region: LineRegion, line: Line) -> bool:
 
 def between_leaders(pixels: Pixels, region: LineRegion) -> list[LineRegion] | None:
     """The stretches of the line that hold print, or None if it has no leader."""
-    beyond = 0 if region.bend else round(BEYOND * region.height)
+    beyond = 0 if abs(region.bend) > 0.05 * region.height else round(BEYOND * region.height)
     crop = replace(region, length=region.length + 2 * beyond).crop(pixels)
     height, width = crop.shape
     patch = Patch(crop, Box(0, 0, width, height), depth=0.35)

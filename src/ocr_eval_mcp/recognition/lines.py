@@ -15,8 +15,7 @@ from ocr_eval_mcp.imaging.line_region import LineRegion
 from ocr_eval_mcp.imaging.page_image import Pixels
 from ocr_eval_mcp.model import Box, Line
 from ocr_eval_mcp.recognition.leaders import between_leaders, may_have_leader
-from ocr_eval_mcp.recognition.protocol import LineRecogniser, LineRecognition
-from ocr_eval_mcp.recognition.threads import on_threads
+from ocr_eval_mcp.recognition.protocol import Crop, LineRecogniser, LineRecognition
 from ocr_eval_mcp.text.languages import is_unspaced
 
 # Time follows width, so lines are squeezed to this many line heights a character, and read again if that left too few.
@@ -64,21 +63,18 @@ class LineReader:
 
     def _first_look(self) -> Sample:
         regions = self.found.spread(SAMPLE)
-        known = self._read_all(regions, FIRST_SQUEEZE, False)
-        good = {region: each.line for region, each in known.items() if len(each.line.text) > 8 and _is_good(each)}
-        pitch = median(map(_pitch, good, good.values())) if good else None
-        return Sample(PrintStatistics(pitch, any(is_unspaced(line.text) for line in good.values())), known)
+        # One line goes first, so that narrow print does not have them all read twice.
+        known = self._read_all(regions[:1], FIRST_SQUEEZE, False)
+        known |= self._read_all(regions[1:], max(FIRST_SQUEEZE, _squeeze(_statistics(known).pitch or math.inf)), False)
+        return Sample(_statistics(known), known)
 
     def sample(self) -> Sample:
         return Sample(self.statistics, dict(self._known))
 
-    def has_read(self, region: LineRegion) -> bool:
-        return region in self._known
-
     def recognise(self, regions: Sequence[LineRegion]) -> list[LineRecognition]:
         pitch, expect_rare = self.statistics
-        squeeze = min(WIDEST_SQUEEZE, PITCH / pitch) if pitch else 1.0
-        fresh = sorted({region for region in regions if region not in self._known}, key=lambda region: -region.aspect)
+        squeeze = _squeeze(pitch) if pitch else 1.0
+        fresh = [region for region in dict.fromkeys(regions) if region not in self._known]
         self._known |= self._read_all(fresh, squeeze, expect_rare)
         return [self._known[region] for region in regions]
 
@@ -88,47 +84,62 @@ class LineReader:
     def _read_all(
         self, regions: list[LineRegion], squeeze: float, expect_rare: bool
     ) -> dict[LineRegion, LineRecognition]:
-        results = on_threads(lambda region: self._read_one(region, squeeze, expect_rare), regions, self.threads)
-        return dict(zip(regions, results, strict=True))
-
-    def _read_one(self, region: LineRegion, squeeze: float, expect_rare: bool) -> LineRecognition:
         pixels = self.found.pixels
-        if region == LineRegion.around(Box(0, 0, pixels.shape[1], pixels.shape[0])):
-            return self._read_crop(*_with_margin(pixels, region), squeeze, expect_rare)
-        crop = region.crop(pixels)
-        result = self._read_crop(crop, region, squeeze, expect_rare)
-        has_trace = region.is_level and may_have_leader(pixels, region, result.line)
-        parts = between_leaders(pixels, region) if has_trace else None
-        if parts is None:
-            return result
-        read = [self._read_crop(*_with_margin(part.crop(pixels), part), squeeze, expect_rare) for part in parts]
-        words = tuple(word for each in read for word in each.line.words)
-        return LineRecognition(Line(words), sum(each.unread for each in read))
+        whole = LineRegion.around(Box(0, 0, pixels.shape[1], pixels.shape[0]))
+        crops = [
+            _with_margin(pixels, region, squeeze) if region == whole else Crop(region.crop(pixels), region, squeeze)
+            for region in regions
+        ]
+        results = dict(zip(regions, self._read_crops(crops, expect_rare), strict=True))
+        for region, result in results.items():
+            has_trace = region != whole and region.is_level and may_have_leader(pixels, region, result.line)
+            parts = between_leaders(pixels, region) if has_trace else None
+            if parts is not None:
+                read = self._read_crops([_with_margin(part.crop(pixels), part, squeeze) for part in parts], expect_rare)
+                words = tuple(word for each in read for word in each.line.words)
+                results[region] = LineRecognition(Line(words), sum(each.unread for each in read))
+        return results
 
-    def _read_crop(self, crop: Pixels, region: LineRegion, squeeze: float, expect_rare: bool) -> LineRecognition:
-        recognise = self.recogniser.recognise
-        result = recognise(crop, region, squeeze, expect_rare)
-        pitch = _pitch(region, result.line) if result.line.words else math.inf
-        wider = min(WIDEST_SQUEEZE, PITCH / pitch) if pitch * squeeze < LEAST_PITCH else squeeze
-        if wider > 1.1 * squeeze:
-            result = recognise(crop, region, wider, expect_rare)
-        elif not _is_good(result) and squeeze < FIRST_SQUEEZE / 1.2:
-            # Print much narrower than the page's own loses letters, and so looks wide.
-            result = _stronger(result, recognise(crop, region, FIRST_SQUEEZE, expect_rare))
-        if not region.is_level:
-            # Print down a margin may run either way.
-            result = _stronger(result, recognise(crop[::-1, ::-1], region.reversed(), squeeze, expect_rare))
-        return result
+    def _read_crops(self, crops: list[Crop], expect_rare: bool) -> list[LineRecognition]:
+        """Each is read once, and some again: wider, or the other way round."""
+        results = self.recogniser.recognise(crops, expect_rare, self.threads)
+        retries: list[tuple[int, Crop, bool]] = []
+        for at, (crop, result) in enumerate(zip(crops, results, strict=True)):
+            pixels, region, squeeze = crop
+            pitch = _pitch(region, result.line) if result.line.words else math.inf
+            wider = _squeeze(pitch) if pitch * squeeze < LEAST_PITCH else squeeze
+            if wider > 1.1 * squeeze:
+                retries.append((at, Crop(pixels, region, wider), True))
+            elif not _is_good(result) and squeeze < FIRST_SQUEEZE / 1.2:
+                # Print much narrower than the page's own loses letters, and so looks wide.
+                retries.append((at, Crop(pixels, region, FIRST_SQUEEZE), False))
+            if not region.is_level:
+                # Print down a margin may run either way.
+                retries.append((at, Crop(pixels[::-1, ::-1], region.reversed(), squeeze), False))
+        again = self.recogniser.recognise([crop for _, crop, _ in retries], expect_rare, self.threads)
+        for (at, _, replaces), result in zip(retries, again, strict=True):
+            results[at] = result if replaces else _stronger(results[at], result)
+        return results
 
 
-def _with_margin(crop: Pixels, region: LineRegion) -> tuple[Pixels, LineRegion]:
+def _statistics(known: dict[LineRegion, LineRecognition]) -> PrintStatistics:
+    good = {region: each.line for region, each in known.items() if len(each.line.text) > 8 and _is_good(each)}
+    pitch = median(map(_pitch, good, good.values())) if good else None
+    return PrintStatistics(pitch, any(is_unspaced(line.text) for line in good.values()))
+
+
+def _squeeze(pitch: float) -> float:
+    return min(WIDEST_SQUEEZE, PITCH / pitch)
+
+
+def _with_margin(crop: Pixels, region: LineRegion, squeeze: float) -> Crop:
     """The recogniser misreads print that touches the edges of its picture."""
     height, width = crop.shape
     patch = Patch(crop, Box(0, 0, width, height))
     down = height // 5 if patch.ink[:2].any() and patch.ink[-2:].any() else 0
     across = height // 4 if patch.ink[:, : height // 8].any() or patch.ink[:, -1 - height // 8 :].any() else 0
     padded = np.pad(crop, ((down, down), (across, across)), constant_values=patch.paper)
-    return padded, replace(region, length=region.length + 2 * across, height=region.height + 2 * down)
+    return Crop(padded, replace(region, length=region.length + 2 * across, height=region.height + 2 * down), squeeze)
 
 
 def strength(line: Line) -> float:

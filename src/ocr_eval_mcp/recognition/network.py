@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import platform
 from collections.abc import Iterator
 from importlib.resources import files
@@ -29,10 +30,21 @@ SETTINGS = {"INFERENCE_NUM_THREADS": 1, "INFERENCE_PRECISION_HINT": "f32", "ENAB
 _core = ov.Core()
 
 
+def _features() -> list[str]:
+    features = np._core._multiarray_umath.__cpu_features__  # type: ignore[attr-defined]
+    return [name for name, is_there in features.items() if is_there]
+
+
+def processor() -> str:
+    """What a compiled model depends on."""
+    return " ".join(
+        [_core.get_property("CPU", "FULL_DEVICE_NAME"), os.environ.get("ONEDNN_MAX_CPU_ISA", ""), *_features()]
+    )
+
+
 def int8_pays() -> bool:
     """OpenVINO's fast int8 kernels need AVX2; elsewhere the networks stay in float."""
-    features = np._core._multiarray_umath.__cpu_features__  # type: ignore[attr-defined]
-    return platform.machine().lower() in ("x86_64", "amd64") and bool(features.get("AVX2"))
+    return platform.machine().lower() in ("x86_64", "amd64") and "AVX2" in _features()
 
 
 def load(name: str) -> Any:
@@ -40,12 +52,24 @@ def load(name: str) -> Any:
     model = _core.read_model(str(files("rapidocr") / "models" / f"PP-OCRv6_{name}_small.onnx"))
     grey = ops.parameter([1, 1, -1, -1], np.uint8)
     scaled = ops.add(ops.multiply(ops.convert(grey, np.float32), np.float32(2 / 255)), np.float32(-1))
-    first = next(node for node in model.get_ordered_ops() if node.get_type_name() == "Convolution")
+    first = nodes_of(model, "Convolution")[0]
     first.input(0).replace_source_output(scaled.output(0))
     first.input(1).replace_source_output(ops.constant(weights(first).sum(axis=1, keepdims=True)).output(0))
+    _unfuse_layer_norms(model)
     result = ov.Model([model.get_results()[0].input_value(0)], [grey])
     result.set_rt_info(_alphabet(model), "alphabet")
     return result
+
+
+def _unfuse_layer_norms(model: Any) -> None:
+    """OpenVINO's kernel for them crashes when oneDNN is capped to AVX2. It does not know them by a matrix product."""
+    for mean in nodes_of(model, "ReduceMean"):
+        shape = mean.get_input_partial_shape(0)
+        if len(shape) == 3:
+            size = shape[2].get_length()
+            product = ops.matmul(mean.input_value(0), np.full((size, 1), 1 / size, np.float32), False, False)
+            for reader in mean.output(0).get_target_inputs():
+                reader.replace_source_output(product.output(0))
 
 
 def _alphabet(model: Any) -> str:
@@ -57,22 +81,29 @@ def weights(node: Any) -> Floats:
     return np.array(node.input_value(1).get_node().get_data(), np.float32)
 
 
+def nodes_of(model: Any, kind: str) -> list[Any]:
+    return [node for node in model.get_ordered_ops() if node.get_type_name() == kind]
+
+
+def bias_after(node: Any) -> Floats:
+    while node.get_type_name() != "Add":
+        node = next(iter(node.output(0).get_target_inputs())).get_node()
+    return weights(node).ravel()
+
+
 def dense_convolutions(model: Any) -> Iterator[Any]:
     """The convolutions that hold most of the arithmetic: not the first, nor those over a single pooled pixel."""
-    for node in model.get_ordered_ops():
-        if node.get_type_name() == "Convolution":
-            shape = node.get_input_partial_shape(0)
-            if shape[1].get_length() > 3 and shape[3].is_dynamic:
-                yield node
+    for node in nodes_of(model, "Convolution"):
+        shape = node.get_input_partial_shape(0)
+        if shape[1].get_length() > 3 and shape[3].is_dynamic:
+            yield node
 
 
 def quantise(model: Any, name: str) -> None:
     ranges = json.loads(RANGES.read_text("utf-8"))[name]
     for node in dense_convolutions(model):
-        low, high = np.array(ranges[node.get_friendly_name()], np.float32)
-        # Padding is level 0, which stands for zero only where the input is never negative.
-        if weights(node).shape[2:] == (1, 1) or not low.any():
-            _quantise_convolution(node, low, high)
+        # Padding is level 0. That stands for zero everywhere but in the detector's head, whose rim is never used.
+        _quantise_convolution(node, *np.array(ranges[node.get_friendly_name()], np.float32))
     model.validate_nodes_and_infer_types()
 
 
@@ -100,18 +131,26 @@ def _quantise_convolution(node: Any, low: Floats, high: Floats) -> None:
         reader.replace_source_output(shifted.output(0))
 
 
+def compiled(model: Any) -> bytes:
+    data: bytes = _core.compile_model(model, "CPU", SETTINGS).export_model().getvalue()
+    return data
+
+
 class Network:
-    """A model that several threads may run at once, each on a single-threaded copy that stays warm."""
+    """A compiled model that several threads may run at once, each on a single-threaded copy that stays warm."""
 
-    def __init__(self, model: Any) -> None:
-        self._model = model
-        self._idle: list[Any] = []
+    def __init__(self, compiled: bytes) -> None:
+        self._compiled = compiled
+        self._idle = [self._copy()]
 
-    def run(self, pixels: Pixels) -> list[Floats]:
+    def _copy(self) -> Any:
+        return _core.import_model(self._compiled, "CPU", SETTINGS).create_infer_request()
+
+    def run(self, pixels: Pixels, *others: Floats) -> list[Floats]:
         try:
             request = self._idle.pop()
         except IndexError:
-            request = _core.compile_model(self._model.clone(), "CPU", SETTINGS).create_infer_request()
-        outputs = request.infer(np.ascontiguousarray(pixels)[None, None], share_inputs=True).to_tuple()
+            request = self._copy()
+        outputs = request.infer([np.ascontiguousarray(pixels)[None, None], *others], share_inputs=True).to_tuple()
         self._idle.append(request)
         return [output[0] for output in outputs]

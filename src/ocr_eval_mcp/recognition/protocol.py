@@ -2,11 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 from ocr_eval_mcp.imaging.line_region import LineRegion
 from ocr_eval_mcp.imaging.page_image import Pixels
 from ocr_eval_mcp.model import Line
+
+
+class Crop(NamedTuple):
+    pixels: Pixels
+    region: LineRegion
+    # Its width is multiplied by this on the way in.
+    squeeze: float
 
 
 class LineRecognition(NamedTuple):
@@ -20,5 +28,4 @@ class LineDetector(Protocol):
 
 
 class LineRecogniser(Protocol):
-    def recognise(self, crop: Pixels, region: LineRegion, squeeze: float, expect_rare: bool) -> LineRecognition:
-        """The words in a region's crop, whose width is multiplied by `squeeze` on the way in."""
+    def recognise(self, crops: Sequence[Crop], expect_rare: bool, threads: int = 1) -> list[LineRecognition]: ...

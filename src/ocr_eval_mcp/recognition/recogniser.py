@@ -1,10 +1,12 @@
-"""Reading one line."""
+"""From the pictures of lines to their words."""
 
 from __future__ import annotations
 
+import io
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -13,17 +15,15 @@ import openvino.opset13 as ops
 from numpy.typing import NDArray
 
 from ocr_eval_mcp.imaging.line_region import LineRegion
-from ocr_eval_mcp.imaging.page_image import Pixels, resized
+from ocr_eval_mcp.imaging.page_image import Pixels
 from ocr_eval_mcp.model import Box, Line, Word
 from ocr_eval_mcp.recognition import ctc
-from ocr_eval_mcp.recognition.network import Floats, Network, weights
-from ocr_eval_mcp.recognition.protocol import LineRecognition
+from ocr_eval_mcp.recognition.network import Floats, Network, bias_after, compiled, nodes_of, weights
+from ocr_eval_mcp.recognition.protocol import Crop, LineRecognition
+from ocr_eval_mcp.recognition.rows import Piece, ink_by_column, packed, pieces_of, side_by_side
+from ocr_eval_mcp.recognition.threads import on_threads
 from ocr_eval_mcp.text.languages import is_unspaced
 
-HEIGHT = 48
-# Each new width costs a compilation, so lines are stretched to the nearest of these.
-WIDTHS = np.unique(np.round(48 * 1.13 ** np.arange(30) / 8).astype(int) * 8)
-LONGEST_PIECE = 1450
 # Below this code point lie the alphabets, digits and punctuation: a tenth of the classes, and nearly every frame.
 COMMON_BELOW = "\u2190"
 SURE_LOGIT = 13.5
@@ -43,49 +43,84 @@ class Frames:
     position: NDArray[np.float64]
 
 
-class Recogniser:
-    def __init__(self, model: Any) -> None:
-        self.alphabet = [ctc.BLANK, *model.get_rt_info("alphabet").astype(str).split("\n"), " "]
-        head = [node for node in model.get_ordered_ops() if node.get_type_name() == "MatMul"][-1]
-        add = next(iter(head.output(0).get_target_inputs())).get_node()
-        self._weights, self._bias = weights(head), weights(add).ravel()
-        self._common = np.flatnonzero([char < COMMON_BELOW for char in self.alphabet])
-        features = head.input_value(0)
-        common_weights = ops.constant(np.ascontiguousarray(self._weights[:, self._common]))
-        logits = ops.add(ops.matmul(features, common_weights, False, False), ops.constant(self._bias[self._common]))
-        self._network = Network(ov.Model([features, logits.output(0)], model.get_parameters()))
+def compiled_recogniser(model: Any) -> bytes:
+    """The network, which scores only the common classes, with the alphabet and the weights of all."""
+    alphabet = [ctc.BLANK, *model.get_rt_info("alphabet").astype(str).split("\n"), " "]
+    head = nodes_of(model, "MatMul")[-1]
+    matrix, bias, common = weights(head), bias_after(head), _common(alphabet)
+    features = head.input_value(0)
+    common_weights = ops.constant(np.ascontiguousarray(matrix[:, common]))
+    logits = ops.add(ops.matmul(features, common_weights, False, False), ops.constant(bias[common]))
+    # Lines that share a row must not attend to each other.
+    mask = ops.parameter([-1, -1], np.float32)
+    for attention in nodes_of(model, "Softmax")[:-1]:
+        attention.input(0).replace_source_output(ops.add(attention.input_value(0), mask).output(0))
+    network = compiled(ov.Model([features, logits.output(0)], [*model.get_parameters(), mask]))
+    archive = io.BytesIO()
+    np.savez(archive, network=np.frombuffer(network, np.uint8), alphabet=alphabet, weights=matrix, bias=bias)
+    return archive.getvalue()
 
-    def recognise(self, crop: Pixels, region: LineRegion, squeeze: float, expect_rare: bool) -> LineRecognition:
-        zoom = squeeze * HEIGHT / crop.shape[0]
+
+def _common(alphabet: Sequence[str]) -> NDArray[np.intp]:
+    return np.flatnonzero([char < COMMON_BELOW for char in alphabet])
+
+
+class Recogniser:
+    def __init__(self, compiled: bytes) -> None:
+        archive = np.load(io.BytesIO(compiled))
+        self.alphabet: list[str] = archive["alphabet"].tolist()
+        self._weights, self._bias, self._common = archive["weights"], archive["bias"], _common(self.alphabet)
+        self._network = Network(archive["network"].tobytes())
+
+    def recognise(self, crops: Sequence[Crop], expect_rare: bool, threads: int = 1) -> list[LineRecognition]:
+        by_crop = [pieces_of(crop) for crop in crops]
+        rows = packed([piece for pieces in by_crop for piece in pieces])
+        scores = dict(chain.from_iterable(on_threads(self._scores, rows, threads)))
+        return [
+            self._recognition(crop, [(piece, *scores[piece]) for piece in pieces], expect_rare)
+            for crop, pieces in zip(crops, by_crop, strict=True)
+        ]
+
+    def _scores(self, row: list[Piece]) -> list[tuple[Piece, tuple[Floats, Floats]]]:
+        """Each piece's features and logits, frame by frame."""
+        pixels, places = side_by_side(row)
+        mask = np.zeros((places[-1].stop, places[-1].stop), np.float32)
+        for frames in places:
+            mask[frames, : frames.start] = mask[frames, frames.stop :] = -1e4
+        features, logits = self._network.run(pixels, mask)
+        return [(piece, (features[frames], logits[frames])) for piece, frames in zip(row, places, strict=True)]
+
+    def _recognition(
+        self, crop: Crop, scored: list[tuple[Piece, Floats, Floats]], expect_rare: bool
+    ) -> LineRecognition:
         parts: list[tuple[Any, ...]] = []
-        count = 0
-        for start, end in pairwise(_cuts(crop, LONGEST_PIECE / zoom)):
-            width = int(WIDTHS[np.abs(np.log(WIDTHS / ((end - start) * zoom))).argmin()])
-            features, logits = self._network.run(resized(crop[:, start:end], width, HEIGHT))
+        count, width = 0, crop.pixels.shape[1]
+        for piece, features, logits in scored:
             frame, label, probability = self._likely(features, logits, expect_rare)
-            position = (start + (np.arange(len(logits)) + 0.5) * (end - start) / len(logits)) / crop.shape[1]
+            position = (piece.start + (np.arange(len(logits)) + 0.5) * (piece.end - piece.start) / len(logits)) / width
             parts.append((frame + count, label, probability, position))
             count += len(logits)
-            if end < crop.shape[1] and not is_unspaced(
-                "".join(self.alphabet[n] for n in label[probability > 0.5][-9:])
-            ):
-                parts.append(([count], [len(self.alphabet) - 1], [1.0], [end / crop.shape[1]]))
+            if piece.end < width and not is_unspaced("".join(self.alphabet[n] for n in label[probability > 0.5][-9:])):
+                parts.append(([count], [len(self.alphabet) - 1], [1.0], [piece.end / width]))
                 count += 1
         frames = Frames(*(np.concatenate(column) for column in zip(*parts, strict=True)))
         is_letter = (frames.label > 0) & (frames.label < len(self.alphabet) - 1) & (frames.probability > 0.4)
-        return LineRecognition(
-            self._line(frames, crop, region), _unread(crop, frames.position[frames.frame[is_letter]])
-        )
+        unread = _unread(crop.pixels, frames.position[frames.frame[is_letter]])
+        return LineRecognition(self._line(frames, crop.pixels, crop.region), unread)
 
     def _likely(self, features: Floats, logits: Floats, expect_rare: bool) -> tuple[Any, Any, Any]:
         """Scores the rare classes only if they are expected, or if one wins a frame that no common class suits."""
-        if expect_rare or self._rare_wins(features, logits.max(axis=1)):
-            return _sparse_softmax(features @ self._weights + self._bias)
-        frame, label, probability = _sparse_softmax(logits)
+        best = logits.max(axis=1)
+        if expect_rare or self._rare_wins(features, best):
+            logits = features @ self._weights + self._bias
+            return _sparse_softmax(logits, logits.max(axis=1))
+        frame, label, probability = _sparse_softmax(logits, best)
         return frame, self._common[label], probability
 
     def _rare_wins(self, features: Floats, best: Floats) -> bool:
         weakest = [frame for frame in np.argsort(best)[:4] if best[frame] < SURE_LOGIT]
+        if not weakest:
+            return False
         winners = (features[weakest] @ self._weights + self._bias).argmax(axis=1)
         return any(self.alphabet[winner] >= COMMON_BELOW for winner in winners)
 
@@ -95,7 +130,7 @@ class Recogniser:
         codes = (ctc.FIRST_CODE - np.log(frames.probability) * ctc.STEPS_PER_NAT).round().astype(int).tolist()
         scores = [char + chr(code) for char, code in zip(chars, codes, strict=True)]
         starts = np.searchsorted(frames.frame, np.arange(len(frames.position) + 1)).tolist()
-        ink = _ink_by_column(crop)
+        ink = ink_by_column(crop)
         inked = ink > 0.3 * ink.max()
         drafts: list[_Draft] = []
         pending: list[str] = []
@@ -151,22 +186,13 @@ def _has_wide_gap(inked: NDArray[np.bool_], before: _Draft, char: str, position:
     return bytes(gap) in inked[int(before.end * len(inked)) : int(position * len(inked))].tobytes()
 
 
-def _sparse_softmax(logits: Floats) -> tuple[Any, Any, Any]:
-    shifted = logits - logits.max(axis=1, keepdims=True)
-    frame, label = np.divmod(np.flatnonzero(shifted > math.log(ctc.LEAST_PROBABILITY)), logits.shape[1])
-    odds = np.exp(shifted[frame, label])
+def _sparse_softmax(logits: Floats, best: Floats) -> tuple[Any, Any, Any]:
+    least = best + math.log(ctc.LEAST_PROBABILITY)
+    frame, label = np.divmod(np.flatnonzero(logits > least[:, None]), logits.shape[1])
+    odds = np.exp(logits[frame, label] - best[frame])
     order = np.lexsort((-odds, frame))
     order = order[np.arange(len(order)) - np.searchsorted(frame, frame) < MOST_CLASSES]
     return frame[order], label[order], (odds / np.bincount(frame, odds)[frame])[order]
-
-
-def _ink_by_column(crop: Pixels) -> Floats:
-    """How far each column strays from the paper, leaving out the edges where neighbouring lines reach in."""
-    edge = crop.shape[0] // 6
-    band = crop[edge : crop.shape[0] - edge]
-    paper = np.median(band[::2, ::4])
-    ink: Floats = np.maximum(band.max(axis=0) - paper, paper - band.min(axis=0)).astype(np.float32)
-    return ink
 
 
 def _unread(crop: Pixels, letters: NDArray[np.float64]) -> float:
@@ -180,18 +206,6 @@ def _unread(crop: Pixels, letters: NDArray[np.float64]) -> float:
             strokes = np.flatnonzero(edges.sum(axis=0) > 0.25 * height)
             total += len(np.unique(strokes // height))
     return total
-
-
-def _cuts(crop: Pixels, longest: float) -> list[int]:
-    """Columns at which to cut an overlong line, each in the widest gap near an even share."""
-    height, width = crop.shape
-    count = math.ceil(width / longest)
-    if count < 2:
-        return [0, width]
-    ink = np.convolve(_ink_by_column(crop), np.hanning(max(3, height // 2)), "same")
-    reach = max(1, width // count // 5)
-    shares = (width * n // count for n in range(1, count))
-    return [0, *(at - reach + int(ink[at - reach : at + reach].argmin()) for at in shares), width]
 
 
 def _spans(drafts: list[_Draft], ink: Floats, inked: NDArray[np.bool_], height: int) -> list[tuple[float, float]]:

@@ -28,8 +28,8 @@ def rescored(line: Line, lexicon: Lexicon) -> Line:
 
 def _rescored(word: Word, lexicon: Lexicon) -> Iterator[Word]:
     candidates = likeliest(word.lattice)
-    if lexicon.has_side_carons:
-        candidates = {_with_carons(text): probability for text, probability in reversed(candidates.items())}
+    if respell := _RESPELLINGS.get(lexicon.main_language):
+        candidates = {respell(text): probability for text, probability in reversed(candidates.items())}
     least = LEAST_RATIO * max(candidates.values())
     odds = {
         text: probability * (math.exp(plausibility(text, lexicon)) if len(candidates) > 1 else 1)
@@ -75,3 +75,11 @@ def _essence(text: str) -> Counter[str]:
 def _with_carons(text: str) -> str:
     """Czech and Slovak print the caron of a tall letter beside it, where it is taken for an apostrophe."""
     return _SIDE_CARON.sub(lambda match: unicodedata.normalize("NFC", match[1] + "\u030c"), text)
+
+
+def _with_commas(text: str) -> str:
+    """The comma under a Romanian letter cannot be told from a cedilla."""
+    return text.translate(str.maketrans("şţŞŢ", "șțȘȚ"))
+
+
+_RESPELLINGS = {"cs": _with_carons, "sk": _with_carons, "ro": _with_commas}

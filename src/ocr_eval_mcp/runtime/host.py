@@ -9,8 +9,8 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from ocr_eval_mcp.fs.cache import Cache
 from ocr_eval_mcp.jobs import Job
-from ocr_eval_mcp.runtime.cache import Cache
 from ocr_eval_mcp.runtime.fingerprint import fingerprint
 from ocr_eval_mcp.runtime.handles import Handles
 from ocr_eval_mcp.runtime.pool import LocalPool, Pool
@@ -36,8 +36,9 @@ class Host:
         self.started = time.monotonic()
         # Now, before the files can change under a server that has loaded them.
         fingerprint()
-        self.cache = Cache(settings.cache_dir, settings.cache_mb)
-        self.pool: Pool = LocalPool(settings.workers, settings.page_seconds)
+        self.cache = Cache(settings.cache_dir / "pages", settings.cache_mb)
+        networks = settings.cache_dir / "networks" if settings.cache_mb else None
+        self.pool: Pool = LocalPool(settings.workers, settings.page_seconds, networks)
         if settings.dask_scheduler:
             from ocr_eval_mcp.runtime.cluster import ClusterPool
 

@@ -50,8 +50,9 @@ def crashed() -> OcrError:
 class LocalPool:
     """Each worker is a pool of one, so that it starts only when needed, and the warmest is used first."""
 
-    def __init__(self, size: int, seconds: float) -> None:
-        self.size, self._seconds = size, seconds
+    def __init__(self, size: int, seconds: float, networks: Path | None = None) -> None:
+        """`networks` is the folder in which compiled networks are kept."""
+        self.size, self._seconds, self._networks = size, seconds, networks
         self._context = multiprocessing.get_context("spawn")
         self._idle: list[Any] = []
         self._all: list[Any] = []
@@ -75,8 +76,10 @@ class LocalPool:
             news, self._to_janitor = self._context.Pipe(duplex=False)
             self._janitor = self._context.Process(target=worker.janitor, args=(news, self._prefix), daemon=True)
             self._janitor.start()
-        self.runs_our_code &= fingerprint_on_disk() == fingerprint()
-        pool = pebble.ProcessPool(1, initializer=worker.start, initargs=(self._to_janitor,), context=self._context)
+        on_disk = fingerprint_on_disk()
+        self.runs_our_code &= on_disk == fingerprint()
+        arguments = self._to_janitor, self._networks, on_disk
+        pool = pebble.ProcessPool(1, initializer=worker.start, initargs=arguments, context=self._context)
         self._all.append(pool)
         return pool
 

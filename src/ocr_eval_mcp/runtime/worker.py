@@ -19,8 +19,13 @@ import psutil
 
 from ocr_eval_mcp.engines.process import kill_tagged
 from ocr_eval_mcp.errors import OcrError, problem_of
+from ocr_eval_mcp.fs.cache import Cache
 from ocr_eval_mcp.job_types import WorkerContext
 from ocr_eval_mcp.jobs import Job, Result
+from ocr_eval_mcp.recognition.store import STORE
+
+# Room for those of a few versions.
+NETWORKS_MB = 100
 
 # glibc keeps the memory of one large page for good unless it is asked to give it back.
 _trim = getattr(ctypes.CDLL(None), "malloc_trim", int) if sys.platform == "linux" else int
@@ -38,12 +43,14 @@ def _leave_the_protocol_streams() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
-def start(janitor: Connection) -> None:
+def start(janitor: Connection, networks: Path | None, fingerprint: str) -> None:
     # Whatever killed the worker that this one replaces may have killed the janitor too.
     with contextlib.suppress(OSError):
         janitor.send(os.getpid())
     _leave_the_protocol_streams()
     hold_to_one_thread()
+    if networks:
+        STORE.cache, STORE.fingerprint = Cache(networks, NETWORKS_MB, compression=0), fingerprint
     # A page makes some 100,000 small objects, and at the usual threshold a tenth of its time goes on searching them.
     gc.set_threshold(200_000)
     # The pool's own handler would have to wait for native code to return.

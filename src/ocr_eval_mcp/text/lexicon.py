@@ -50,7 +50,7 @@ class Lexicon:
         self._listed_form = preprocess_text
         spoken = ["de" if language == FRAKTUR else language for language in languages]
         self._lists = {language: words for language in spoken if (words := word_list(language))}
-        self.has_side_carons = bool(languages) and languages[0] in ("cs", "sk")
+        self.main_language = languages[0] if languages else ""
 
     def zipf(self, word: str) -> float:
         """The power of ten of the word's uses in a billion words: 3 to 8 if it is listed, else 0."""

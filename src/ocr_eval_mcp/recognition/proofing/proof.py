@@ -16,7 +16,7 @@ from ocr_eval_mcp.imaging.line_region import LineRegion
 from ocr_eval_mcp.imaging.page_image import Pixels, ink_mask
 from ocr_eval_mcp.model import Box, Line, Word
 from ocr_eval_mcp.recognition import ctc
-from ocr_eval_mcp.recognition.protocol import LineRecogniser
+from ocr_eval_mcp.recognition.protocol import Crop, LineRecogniser
 from ocr_eval_mcp.recognition.rescoring import rescored
 from ocr_eval_mcp.text.languages import is_unspaced
 from ocr_eval_mcp.text.lexicon import Lexicon
@@ -91,7 +91,7 @@ class Proof:
         down, across = round(margin * len(picture)), len(picture) // 3
         padded = np.pad(picture, ((down, down), (across, across)), constant_values=paper_and_contrast(picture)[0])
         region = LineRegion(box.mid_x, box.mid_y, box.width * padded.shape[1] / picture.shape[1], box.height)
-        line = self.recogniser.recognise(padded, region, 1.0, self.is_cjk).line
+        line = self.recogniser.recognise([Crop(padded, region, 1.0)], self.is_cjk)[0].line
         words = rescored(line, self.lexicon).words
         if not self.is_cjk:
             words = tuple(map(_in_alphabet, words))

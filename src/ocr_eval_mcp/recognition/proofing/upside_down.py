@@ -8,6 +8,7 @@ from ocr_eval_mcp.imaging.line_region import LineRegion
 from ocr_eval_mcp.model import Line
 from ocr_eval_mcp.recognition.lines import LineReader, strength
 from ocr_eval_mcp.recognition.proofing.proof import doubted
+from ocr_eval_mcp.recognition.protocol import Crop
 
 POOR, CLEAR = 0.8, 0.9
 # So many of the worst lines are tried, each for so many line heights. The rest of a block is found from those.
@@ -55,7 +56,7 @@ def _is_poor(region: LineRegion, line: Line) -> bool:
 
 def _reads_turned(reader: LineReader, region: LineRegion, upright: Line) -> bool:
     middle = replace(region, length=min(region.length, TRIAL_LENGTH * region.height), bend=0.0).reversed()
-    line = reader.recogniser.recognise(middle.crop(reader.found.pixels), middle, 0.8, False).line
+    line = reader.recogniser.recognise([Crop(middle.crop(reader.found.pixels), middle, 0.8)], False)[0].line
     letters = sum(map(str.isalnum, line.text))
     is_stronger = strength(line) / middle.length > 1.3 * strength(upright) / region.length
     return letters >= 4 and (line.confidence or 0) > 0.7 and is_stronger

@@ -1,4 +1,4 @@
-"""The page cache: one small file an entry. Whatever goes wrong here is a miss, never a failure."""
+"""A cache on disk, with one file an entry. Whatever goes wrong here is a miss, never a failure."""
 
 from __future__ import annotations
 
@@ -22,8 +22,8 @@ _ENTRY = re.compile(r"[0-9a-z]+-[0-9a-f]{16,}(\.[0-9a-f]+)?")
 class Cache:
     """A key is `group-hash`. The group of a page is its file's digest, by which all its pages can be forgotten."""
 
-    def __init__(self, folder: Path, megabytes: float) -> None:
-        self.folder = folder / "pages"
+    def __init__(self, folder: Path, megabytes: float, compression: int = 1) -> None:
+        self.folder, self._compression = folder, compression
         self.limit = int(megabytes * 1e6)
         self._room = 0.0
         self._lock = threading.Lock()
@@ -43,7 +43,7 @@ class Cache:
     def put(self, key: str, data: bytes) -> None:
         if not self.limit:
             return
-        packed = zlib.compress(key.encode() + b"\n" + data, 1)
+        packed = zlib.compress(key.encode() + b"\n" + data, self._compression)
         draft = self.folder / f"{key}.{secrets.token_hex(4)}"
         try:
             if len(packed) < self.limit / 2:
@@ -55,7 +55,7 @@ class Cache:
                     file.write(packed)
                 draft.replace(self.folder / key)
         except OSError as error:
-            log.info("The page cache cannot be written: %s", error.strerror)
+            log.info("The cache cannot be written: %s", error.strerror)
             with contextlib.suppress(OSError):
                 draft.unlink()
 

@@ -1,0 +1,29 @@
+"""Where compiled networks are kept between runs. Light to import, since each worker sets it as it starts."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from ocr_eval_mcp.fs.cache import Cache
+
+
+@dataclass
+class NetworkStore:
+    cache: Cache | None = None
+    # Of the code and the libraries.
+    fingerprint: str = ""
+
+    def get(self, name: str, processor: str, make: Callable[[], bytes]) -> bytes:
+        if self.cache is None:
+            return make()
+        key = f"{name}-{hashlib.sha256(f'{self.fingerprint} {processor}'.encode()).hexdigest()[:32]}"
+        data = self.cache.get(key)
+        if data is None:
+            data = make()
+            self.cache.put(key, data)
+        return data
+
+
+STORE = NetworkStore()
