@@ -44,8 +44,8 @@ def _load(given: PageInput) -> PageImage:
     return replace(page_image, pixels=grey(page_image.pixels), colours=colours)
 
 
-def _lines(pixels: Pixels, threads: int) -> DetectedLines:
-    return DetectedLines(pixels, models.detector().detect(pixels, threads))
+def _lines(pixels: Pixels, threads: int, page_area: int = 0) -> DetectedLines:
+    return DetectedLines(pixels, models.detector().detect(pixels, threads, page_area))
 
 
 def _with_coloured_print(page_image: PageImage, given: PageInput, threads: int) -> PageImage:
@@ -56,19 +56,21 @@ def _with_coloured_print(page_image: PageImage, given: PageInput, threads: int) 
     height, width = page_image.pixels.shape
     colours = cv2.resize(given.load(grey=False).pixels, (width, height))
     pixels, is_changed = page_image.pixels.copy(), False
+    page_area = given.page_area or pixels.size
     for x0, y0, x1, y1 in areas:
         window = np.s_[round(y0 * height) : round(y1 * height), round(x0 * width) : round(x1 * width)]
         drawn = by_colour(colours[window], sample_step(height, width))
-        gain = _characters_read(drawn, threads)
-        if gain > LEAST_GAIN and gain > 1.1 * _characters_read(pixels[window], threads) + LEAST_GAIN:
+        gain = _characters_read(drawn, threads, page_area)
+        if gain > LEAST_GAIN and gain > 1.1 * _characters_read(pixels[window], threads, page_area) + LEAST_GAIN:
             pixels[window], is_changed = drawn, True
     return page_image.changed(pixels, "coloured print") if is_changed else page_image
 
 
-def _characters_read(pixels: Pixels, threads: int) -> float:
-    """About how many. Print in a script that the recogniser lacks counts by its length."""
-    found = _lines(np.ascontiguousarray(pixels), threads)
-    read = LineReader(models.recogniser(), found, threads).recognise(found.strips)
+def _characters_read(pixels: Pixels, threads: int, page_area: int = 0) -> float:
+    """About how many, in its longest lines. Print in a script that the recogniser lacks counts by its length."""
+    found = _lines(np.ascontiguousarray(pixels), threads, page_area)
+    sample = sorted(found.strips, key=lambda region: -region.aspect)[: 2 * SAMPLE_LINES]
+    read = LineReader(models.recogniser(), found, threads).recognise(sample)
     return sum(strength(line) + unread for line, unread in read)
 
 
@@ -93,12 +95,5 @@ def _denoised(page_image: PageImage, threads: int) -> PageImage:
         return page_image
     # Faint print is made of specks itself, and what cleaning wipes out is in no sample either.
     needed = LITTLE_LOST if least < max(CLEAN, KEPT * as_it_is) else MORE_READ
-    gains = _characters_on_page(best, threads) > needed * _characters_on_page(page_image.pixels, threads)
+    gains = _characters_read(best, threads) > needed * _characters_read(page_image.pixels, threads)
     return page_image.changed(best, "denoise") if gains else page_image
-
-
-def _characters_on_page(pixels: Pixels, threads: int) -> float:
-    """About how many can be read, going by its longest lines."""
-    found = _lines(pixels, threads)
-    sample = sorted(found.strips, key=lambda region: -region.aspect)[: 2 * SAMPLE_LINES]
-    return sum(map(strength, LineReader(models.recogniser(), found, threads).read(sample)))

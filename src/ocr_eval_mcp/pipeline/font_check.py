@@ -43,7 +43,9 @@ def check_fonts(drawing: Drawing, runs: Sequence[Run], verified: set[Key]) -> se
         samples = [each for font in fonts.values() for each in font.samples(verified, is_first)]
         snippets = [_snippet(drawing, each, each.run in watermarks) for each in samples]
         claims = [[glyph.text for glyph in each.glyphs] for each in samples]
-        for sample, seen in zip(samples, sight_glyphs(snippets, claims), strict=True):
+        # Confirming a glyph is easy. Naming one, or overruling the PDF, is not.
+        is_hard = not is_first or any(UNMAPPED.match(text) for claim in claims for text in claim)
+        for sample, seen in zip(samples, sight_glyphs(snippets, claims, is_hard), strict=True):
             for glyph, sighting in zip(sample.glyphs, seen, strict=True):
                 fonts[glyph.font].sightings[glyph.key].append(sighting)
     bad: set[Glyph] = set()

@@ -21,6 +21,16 @@ class PageInput:
     options: Options
     layer: Layer = NO_LAYER
 
+    @property
+    def page_area(self) -> int:
+        """In pixels, if only regions of the page are read."""
+        return self.layer.page.width * self.layer.page.height if self.layer.page and self.layer.regions else 0
+
+    @property
+    def is_figures(self) -> bool:
+        """Whether only the pictures and drawings of a page with text of its own are read."""
+        return bool(self.layer.regions) and not any(region.bad_font for region in self.layer.regions)
+
     def pdf_page(self) -> Any:
         from ocr_eval_mcp.pdf import loading
 

@@ -7,6 +7,7 @@ import pickle
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -19,7 +20,7 @@ from ocr_eval_mcp.pipeline.cleaning import clean_page
 from ocr_eval_mcp.pipeline.language import Languages, page_languages
 from ocr_eval_mcp.pipeline.packs import Packs
 from ocr_eval_mcp.pipeline.page_input import PageInput
-from ocr_eval_mcp.pipeline.trial import Script, main_script
+from ocr_eval_mcp.pipeline.trial import Script, has_strange_writing, main_script
 from ocr_eval_mcp.recognition import models
 from ocr_eval_mcp.recognition.lines import SAMPLE, DetectedLines, LineReader, Sample, strength
 
@@ -59,23 +60,26 @@ def prepare(context: WorkerContext, given: PageInput, route: Route) -> Preparati
     started, threads, preprocess = time.perf_counter(), context.threads, given.options.preprocess
     asked = given.options.languages
     models.start_loading()
-    page_image, found = _with_lines(clean_page(given, threads), threads)
+    with_lines = partial(_with_lines, threads=threads, page_area=given.page_area)
+    page_image, found = with_lines(clean_page(given, threads))
     if _is_sideways(found.strips):
         # Anticlockwise first, which is also how vertical Chinese and Japanese are read.
-        page_image, found = _with_lines(page_image.turned(270), threads)
+        page_image, found = with_lines(page_image.turned(270))
     if abs(tilt := _tilt(found.strips)) > (PREPROCESS_TILT if preprocess else TILT):
-        page_image, found = _with_lines(page_image.deskewed(tilt), threads)
+        page_image, found = with_lines(page_image.deskewed(tilt))
     reader = LineReader(models.recogniser(), found, threads)
-    upside_down, script = _which_way_up(reader, Packs(route.tesseracts, context.scratch, found.pixels), asked)
+    upside_down, script = False, Script()
+    if not given.is_figures or has_strange_writing(reader):
+        upside_down, script = _which_way_up(reader, Packs(route.tesseracts, context.scratch, found.pixels), asked)
     if upside_down:
-        page_image, found = _with_lines(page_image.turned(180), threads)
+        page_image, found = with_lines(page_image.turned(180))
         reader = LineReader(models.recogniser(), found, threads)
     languages = page_languages(asked, reader, Packs(route.tesseracts, context.scratch, found.pixels), script)
     return Preparation(page_image, found, reader.sample(), languages, time.perf_counter() - started)
 
 
-def _with_lines(page_image: PageImage, threads: int) -> tuple[PageImage, DetectedLines]:
-    regions = models.detector().detect(page_image.pixels, threads)
+def _with_lines(page_image: PageImage, threads: int, page_area: int) -> tuple[PageImage, DetectedLines]:
+    regions = models.detector().detect(page_image.pixels, threads, page_area)
     height, width = page_image.pixels.shape
     if height <= SMALL_CROP and has_print(page_image, 1) and not any(each.height < 0.6 * height for each in regions):
         # A tight crop of one word or line leaves the detector no margin to work with.

@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ocr_eval_mcp.imaging.line_region import LineRegion
-from ocr_eval_mcp.imaging.stretches import stretch_of
+from ocr_eval_mcp.imaging.stretches import is_pattern, stretch_of
 from ocr_eval_mcp.model import Line, mean_confidence, text_of
-from ocr_eval_mcp.pipeline.packs import Packs, expected_error, has_real_words, pack_error
+from ocr_eval_mcp.pipeline.packs import SHORTEST_WORD, Packs, expected_error, has_real_words, listed_letters, pack_error
 from ocr_eval_mcp.pipeline.script import GREEK_WORD, Stretch, looks_like_fraktur, unread_length
 from ocr_eval_mcp.recognition.lines import LineReader
 from ocr_eval_mcp.text.languages import FRAKTUR, LANGUAGES, RAPIDOCR_SCRIPTS, is_in_script
 from ocr_eval_mcp.text.lexicon import rank_languages, word_list
+from ocr_eval_mcp.text.words import bag
 
 SAMPLE_LINES, TRIAL_LINES, NOMINATING_LINES, NOMINEES = 8, 5, 3, 3
 # In line heights: how much of a line is shown to all packs at once, and the least print to name a script by.
@@ -52,6 +53,20 @@ def own_error(reader: LineReader, regions: Sequence[LineRegion]) -> float:
     return unread + (1 - unread) * expected_error(reader.read(regions))
 
 
+def has_strange_writing(reader: LineReader) -> bool:
+    """For figures, in which the detector takes parts of photographs for letters: a line, but no word of a list."""
+    lines = [region for region in reader.found.spread(SAMPLE_LINES) if region.aspect >= LEAST_WRITING]
+    return not all(is_pattern(region.crop(reader.found.pixels)) for region in lines) and not _latin_letters(
+        reader.read(lines)
+    )
+
+
+def _latin_letters(lines: Sequence[Line]) -> int:
+    """Those in listed words, which the recogniser does not make of another script."""
+    text = text_of(lines)
+    return listed_letters(bag(text).elements(), ["en", *list(rank_languages(text))[:1]])
+
+
 def main_script(reader: LineReader, packs: Packs, asked: Sequence[str]) -> Script:
     sample = reader.found.spread(SAMPLE_LINES)
     confidence = mean_confidence(word for line in reader.read(sample) for word in line.words)
@@ -77,10 +92,16 @@ def main_script(reader: LineReader, packs: Packs, asked: Sequence[str]) -> Scrip
         guess = _script(best)
     if installed := packs.of_script(guess):
         best, way = _best_pack(packs, ways, installed[:1])
-        if best.error < to_beat:
+        if best.error < to_beat and not _is_blurred_latin(reader.read(sample), best):
             return Script(_best_language(packs, way, best), way is not regions)
     wanted = packs.missing(guess)
     return Script(wanted, is_unknown=not wanted)
+
+
+def _is_blurred_latin(own: Sequence[Line], best: Result) -> bool:
+    """A pack that reads badly too must at least find more words."""
+    found = listed_letters(bag(text_of(best.lines)).elements(), [best.language])
+    return best.error >= MOSTLY and _latin_letters(own) > found + SHORTEST_WORD
 
 
 def _script(result: Result) -> str:

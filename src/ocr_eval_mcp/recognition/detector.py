@@ -53,9 +53,10 @@ class Detector:
     def __init__(self, network: Network) -> None:
         self._network = network
 
-    def detect(self, pixels: Pixels, threads: int) -> list[LineRegion]:
+    def detect(self, pixels: Pixels, threads: int, page_area: int = 0) -> list[LineRegion]:
         height, width = pixels.shape
-        scale = _scale(pixels)
+        # Figures often have smaller print than their page.
+        scale = _scale(pixels, page_area // 2 or pixels.size)
         columns, small_width = _tiles(width * scale, LONGEST_SIDE)
         rows, small_height = _tiles(height * scale, min(LONGEST_SIDE, TILE_AREA // columns[0].stop))
         canvas = np.full((rows[-1].stop, columns[-1].stop), ground_level(pixels), np.uint8)
@@ -66,11 +67,11 @@ class Detector:
         return list(_regions(probability, width / small_width, height / small_height))
 
 
-def _scale(pixels: Pixels) -> float:
+def _scale(pixels: Pixels, page_area: int) -> float:
     shrink = 2 if pixels.size > 2_500_000 and min(pixels.shape) > 1 else 1
     sample = resized(pixels, pixels.shape[1] // shrink, pixels.shape[0] // shrink) if shrink > 1 else pixels
     heights = np.sort(letter_heights(ink_mask(sample))) * shrink
-    scale = math.sqrt(LEAST_AREA / pixels.size)
+    scale = math.sqrt(LEAST_AREA / page_area)
     if len(heights):
         # Weighted by height, so that dust does not pass for small print.
         letter = heights[np.searchsorted(np.cumsum(heights), 0.3 * heights.sum())]

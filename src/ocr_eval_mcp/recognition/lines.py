@@ -22,7 +22,8 @@ from ocr_eval_mcp.text.languages import is_unspaced
 PITCH, LEAST_PITCH = 17.0 / 48, 14.5 / 48
 FIRST_SQUEEZE, WIDEST_SQUEEZE = 0.8, 1.3
 SAMPLE = 4
-GOOD = 0.7
+# The confidence of a line that was read, and of one in clear print.
+GOOD, CLEAR = 0.7, 0.85
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +45,7 @@ class PrintStatistics(NamedTuple):
     # Line heights a character, if they could be read.
     pitch: float | None
     is_cjk: bool
+    is_hard: bool
 
 
 class Sample(NamedTuple):
@@ -64,30 +66,36 @@ class LineReader:
     def _first_look(self) -> Sample:
         regions = self.found.spread(SAMPLE)
         # One line goes first, so that narrow print does not have them all read twice.
-        known = self._read_all(regions[:1], FIRST_SQUEEZE, False)
-        known |= self._read_all(regions[1:], max(FIRST_SQUEEZE, _squeeze(_statistics(known).pitch or math.inf)), False)
+        known = self._read_all(regions[:1], FIRST_SQUEEZE, False, False)
+        squeeze = max(FIRST_SQUEEZE, _squeeze(_statistics(known).pitch or math.inf))
+        known |= self._read_all(regions[1:], squeeze, False, False)
+        if _statistics(known).is_hard:
+            known = self._read_all(regions, squeeze, False, True)
+            return Sample(_statistics(known)._replace(is_hard=True), known)
         return Sample(_statistics(known), known)
 
     def sample(self) -> Sample:
         return Sample(self.statistics, dict(self._known))
 
     def recognise(self, regions: Sequence[LineRegion]) -> list[LineRecognition]:
-        pitch, expect_rare = self.statistics
+        pitch, expect_rare, is_hard = self.statistics
         squeeze = _squeeze(pitch) if pitch else 1.0
         fresh = [region for region in dict.fromkeys(regions) if region not in self._known]
-        self._known |= self._read_all(fresh, squeeze, expect_rare)
+        self._known |= self._read_all(fresh, squeeze, expect_rare, is_hard)
         return [self._known[region] for region in regions]
 
     def read(self, regions: Sequence[LineRegion]) -> list[Line]:
         return [each.line for each in self.recognise(regions)]
 
     def _read_all(
-        self, regions: list[LineRegion], squeeze: float, expect_rare: bool
+        self, regions: list[LineRegion], squeeze: float, expect_rare: bool, is_hard: bool
     ) -> dict[LineRegion, LineRecognition]:
         pixels = self.found.pixels
         whole = LineRegion.around(Box(0, 0, pixels.shape[1], pixels.shape[0]))
         crops = [
-            _with_margin(pixels, region, squeeze) if region == whole else Crop(region.crop(pixels), region, squeeze)
+            _with_margin(pixels, region, squeeze)
+            if region == whole
+            else Crop(region.crop(pixels), region, squeeze, is_hard)
             for region in regions
         ]
         results = dict(zip(regions, self._read_crops(crops, expect_rare), strict=True))
@@ -105,17 +113,17 @@ class LineReader:
         results = self.recogniser.recognise(crops, expect_rare, self.threads)
         retries: list[tuple[int, Crop, bool]] = []
         for at, (crop, result) in enumerate(zip(crops, results, strict=True)):
-            pixels, region, squeeze = crop
+            pixels, region, squeeze, _ = crop
             pitch = _pitch(region, result.line) if result.line.words else math.inf
             wider = _squeeze(pitch) if pitch * squeeze < LEAST_PITCH else squeeze
             if wider > 1.1 * squeeze:
-                retries.append((at, Crop(pixels, region, wider), True))
+                retries.append((at, crop._replace(squeeze=wider), True))
             elif not _is_good(result) and squeeze < FIRST_SQUEEZE / 1.2:
                 # Print much narrower than the page's own loses letters, and so looks wide.
-                retries.append((at, Crop(pixels, region, FIRST_SQUEEZE), False))
+                retries.append((at, crop._replace(squeeze=FIRST_SQUEEZE), False))
             if not region.is_level:
                 # Print down a margin may run either way.
-                retries.append((at, Crop(pixels[::-1, ::-1], region.reversed(), squeeze), False))
+                retries.append((at, crop._replace(pixels=pixels[::-1, ::-1], region=region.reversed()), False))
         again = self.recogniser.recognise([crop for _, crop, _ in retries], expect_rare, self.threads)
         for (at, _, replaces), result in zip(retries, again, strict=True):
             results[at] = result if replaces else _stronger(results[at], result)
@@ -125,7 +133,8 @@ class LineReader:
 def _statistics(known: dict[LineRegion, LineRecognition]) -> PrintStatistics:
     good = {region: each.line for region, each in known.items() if len(each.line.text) > 8 and _is_good(each)}
     pitch = median(map(_pitch, good, good.values())) if good else None
-    return PrintStatistics(pitch, any(is_unspaced(line.text) for line in good.values()))
+    is_hard = 2 * sum((each.line.confidence or 0) < CLEAR for each in known.values()) >= max(1, len(known))
+    return PrintStatistics(pitch, any(is_unspaced(line.text) for line in good.values()), is_hard)
 
 
 def _squeeze(pitch: float) -> float:

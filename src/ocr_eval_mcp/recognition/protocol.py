@@ -15,6 +15,8 @@ class Crop(NamedTuple):
     region: LineRegion
     # Its width is multiplied by this on the way in.
     squeeze: float
+    # It is read whole, alone and in more detail, which takes a fifth longer.
+    is_hard: bool = False
 
 
 class LineRecognition(NamedTuple):
@@ -24,7 +26,8 @@ class LineRecognition(NamedTuple):
 
 
 class LineDetector(Protocol):
-    def detect(self, pixels: Pixels, threads: int) -> list[LineRegion]: ...
+    def detect(self, pixels: Pixels, threads: int, page_area: int = 0) -> list[LineRegion]:
+        """`page_area` is that of the whole page, in pixels, if these are only a part of it."""
 
 
 class LineRecogniser(Protocol):

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from ocr_eval_mcp.imaging.page_image import Pixels, ground_level, resized
 from ocr_eval_mcp.recognition.protocol import Crop
 
-# Widths are those of a line that is HEIGHT high. It reads as well with fewer rows of pixels, which is faster.
+# Widths are those of a line that is HEIGHT high. Clear print reads as well with fewer rows of pixels, which is faster.
 HEIGHT, PIXEL_ROWS = 48, 40
 # The share of a crop's height, at its top and at its foot, that is only margin.
 MARGIN = 0.05
@@ -37,13 +37,15 @@ class Piece:
     start: int
     end: int
     frames: float
+    is_hard: bool
 
 
 def pieces_of(crop: Crop) -> list[Piece]:
     zoom = crop.squeeze * HEIGHT / crop.pixels.shape[0] / FRAME
-    margin = round(MARGIN * len(crop.pixels))
+    margin = 0 if crop.is_hard else round(MARGIN * len(crop.pixels))
+    pixels = crop.pixels[margin : len(crop.pixels) - margin]
     return [
-        Piece(crop.pixels[margin : -margin or None, start:end], start, end, max(SHORTEST_PIECE, (end - start) * zoom))
+        Piece(pixels[:, start:end], start, end, max(SHORTEST_PIECE, (end - start) * zoom), crop.is_hard)
         for start, end in pairwise(_cuts(crop.pixels, LONGEST_PIECE / zoom))
     ]
 
@@ -52,14 +54,15 @@ def packed(pieces: Sequence[Piece]) -> list[list[Piece]]:
     """By first fit, and widest first."""
     rows: list[list[Piece]] = []
     room: list[float] = []
-    for piece in sorted(pieces, key=lambda piece: -piece.frames):
+    pieces = sorted(pieces, key=lambda piece: -piece.frames)
+    for piece in (piece for piece in pieces if not piece.is_hard):
         at = next((at for at, free in enumerate(room) if piece.frames <= free), len(rows))
         if at == len(rows):
             rows.append([])
             room.append(FULL_ROW)
         rows[at].append(piece)
         room[at] -= piece.frames + GAP
-    return [rows[at] for at in np.argsort(room, kind="stable")]
+    return [rows[at] for at in np.argsort(room, kind="stable")] + [[piece] for piece in pieces if piece.is_hard]
 
 
 def side_by_side(row: Sequence[Piece]) -> tuple[Pixels, list[slice]]:
@@ -68,10 +71,10 @@ def side_by_side(row: Sequence[Piece]) -> tuple[Pixels, list[slice]]:
     width = int(WIDTHS[np.abs(np.log(WIDTHS / (sum(wanted) + gaps))).argmin()])
     edges = [round(edge * (width - gaps) / sum(wanted)) for edge in accumulate(wanted, initial=0.0)]
     places = [slice(start + GAP * at, end + GAP * at) for at, (start, end) in enumerate(pairwise(edges))]
-    pixels = np.empty((PIXEL_ROWS, FRAME * width), np.uint8)
+    pixels = np.empty((HEIGHT if row[0].is_hard else PIXEL_ROWS, FRAME * width), np.uint8)
     for piece, place in zip(row, places, strict=True):
         start, end, reach = FRAME * place.start, FRAME * place.stop, FRAME * GAP // 2
-        picture = resized(piece.pixels, end - start, PIXEL_ROWS)
+        picture = resized(piece.pixels, end - start, len(pixels))
         if gaps:
             pixels[:, max(0, start - reach) : end + reach] = ground_level(picture[::4, ::4])
         pixels[:, start:end] = picture

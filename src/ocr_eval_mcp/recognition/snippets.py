@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -11,23 +11,31 @@ import numpy as np
 from ocr_eval_mcp.imaging.line_region import LineRegion
 from ocr_eval_mcp.imaging.page_image import Pixels
 from ocr_eval_mcp.model import Box, Line
-from ocr_eval_mcp.recognition.lines import DetectedLines, LineReader
-from ocr_eval_mcp.recognition.protocol import LineRecognition
+from ocr_eval_mcp.recognition.lines import FIRST_SQUEEZE, PITCH, DetectedLines, LineReader
+from ocr_eval_mcp.recognition.protocol import Crop, LineRecogniser, LineRecognition
 
 SNIPPET_HEIGHT = 40
-# In pixels. Each new length of line costs the recogniser a compilation, so lengths are multiples of STEP.
-GAP, STEP, LONGEST_ROW = 20, 300, 1200
+# In pixels.
+GAP, LONGEST_ROW = 20, 1200
+NARROWEST = 0.6
 
 
-def read_snippets(snippets: Sequence[Pixels]) -> list[Line]:
-    """What the recogniser reads in each. They are SNIPPET_HEIGHT high."""
-    return [line for row in _rows(snippets) for line in _read_row(row)]
+class Snippet(NamedTuple):
+    # SNIPPET_HEIGHT high.
+    pixels: Pixels
+    # How many characters it should have.
+    length: int
 
 
-def _rows(snippets: Sequence[Pixels]) -> Iterator[list[Pixels]]:
-    row: list[Pixels] = []
+def read_snippets(snippets: Sequence[Snippet], is_hard: bool) -> list[Line]:
+    """What the recogniser reads in each. A word reads better among others than alone."""
+    return [line for row in _rows(snippets) for line in _read_row(row, is_hard)]
+
+
+def _rows(snippets: Sequence[Snippet]) -> Iterator[list[Snippet]]:
+    row: list[Snippet] = []
     for snippet in snippets:
-        if row and sum(each.shape[1] + GAP for each in (*row, snippet)) > LONGEST_ROW:
+        if row and sum(each.pixels.shape[1] + GAP for each in (*row, snippet)) > LONGEST_ROW:
             yield row
             row = []
         row.append(snippet)
@@ -35,12 +43,15 @@ def _rows(snippets: Sequence[Pixels]) -> Iterator[list[Pixels]]:
         yield row
 
 
-def _read_row(snippets: list[Pixels]) -> list[Line]:
-    edges = np.cumsum([0, *(snippet.shape[1] + GAP for snippet in snippets)])
-    row = np.full((SNIPPET_HEIGHT, math.ceil(edges[-1] / STEP) * STEP), 255, np.uint8)
-    for snippet, left in zip(snippets, edges[:-1] + GAP // 2, strict=True):
-        row[:, left : left + snippet.shape[1]] = _black_on_white(snippet)
-    (recognition,) = read_regions(row, [LineRegion.around(Box(0, 0, row.shape[1], row.shape[0]))])
+def _read_row(snippets: list[Snippet], is_hard: bool) -> list[Line]:
+    edges = np.cumsum([0, *(snippet.pixels.shape[1] + GAP for snippet in snippets)])
+    row = np.full((SNIPPET_HEIGHT, edges[-1]), 255, np.uint8)
+    for (pixels, _), left in zip(snippets, edges[:-1] + GAP // 2, strict=True):
+        row[:, left : left + pixels.shape[1]] = _black_on_white(pixels)
+    region = LineRegion.around(Box(0, 0, row.shape[1], row.shape[0]))
+    squeeze = PITCH * sum(snippet.length + 1 for snippet in snippets) / region.aspect
+    crop = Crop(row, region, max(FIRST_SQUEEZE, squeeze) if is_hard else max(NARROWEST, 0.9 * squeeze), is_hard)
+    (recognition,) = _recogniser().recognise([crop], False)
     words = [(word, np.searchsorted(edges, word.box.mid_x) - 1) for word in recognition.line.words if word.box]
     return [Line(tuple(word for word, index in words if index == at)) for at in range(len(snippets))]
 
@@ -51,7 +62,11 @@ def _black_on_white(snippet: Pixels) -> Pixels:
 
 
 def read_regions(pixels: Pixels, regions: list[LineRegion]) -> list[LineRecognition]:
-    # Loading the recogniser is slow, and a page whose glyphs are all confirmed does not need it.
+    return LineReader(_recogniser(), DetectedLines(pixels, regions), 1).recognise(regions)
+
+
+def _recogniser() -> LineRecogniser:
+    # Loading it is slow, and a page whose glyphs are all confirmed does not need it.
     from ocr_eval_mcp.recognition import models
 
-    return LineReader(models.recogniser(), DetectedLines(pixels, regions), 1).recognise(regions)
+    return models.recogniser()

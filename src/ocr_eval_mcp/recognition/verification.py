@@ -13,7 +13,7 @@ from ocr_eval_mcp.imaging.line_region import LineRegion
 from ocr_eval_mcp.imaging.page_image import Pixels
 from ocr_eval_mcp.model import LOW_CONFIDENCE, Line, Word, join_words
 from ocr_eval_mcp.recognition import ctc
-from ocr_eval_mcp.recognition.snippets import read_regions, read_snippets
+from ocr_eval_mcp.recognition.snippets import Snippet, read_regions, read_snippets
 from ocr_eval_mcp.search.phrases import folded
 from ocr_eval_mcp.text.lookalikes import glyph_shape
 
@@ -69,9 +69,10 @@ def may_show(pixels: Pixels, regions: list[LineRegion], text: str) -> bool:
     return False
 
 
-def sight_glyphs(snippets: Sequence[Pixels], claims: Sequence[Sequence[str]]) -> list[list[Sighting]]:
+def sight_glyphs(snippets: Sequence[Pixels], claims: Sequence[Sequence[str]], is_hard: bool) -> list[list[Sighting]]:
     """For each snippet, what OCR makes of each of the glyphs that it is claimed to show."""
-    return [list(_sightings(glyphs, line)) for glyphs, line in zip(claims, read_snippets(snippets), strict=True)]
+    lines = read_snippets(list(map(Snippet, snippets, map(len, claims))), is_hard)
+    return [list(_sightings(glyphs, line)) for glyphs, line in zip(claims, lines, strict=True)]
 
 
 def _sightings(glyphs: Sequence[str], line: Line) -> Iterator[Sighting]:

@@ -57,7 +57,7 @@ class Session:
 
     def read_found(self, reader: LineReader, languages: Sequence[str]) -> list[Line]:
         """Starting Tesseract is slow, so each process gets many lines, as the frames of one TIFF."""
-        pitch, is_cjk = reader.statistics
+        pitch, is_cjk, _ = reader.statistics
         jobs = []
         for regions, codes in _by_script(reader, languages):
             is_latin = not is_cjk and all(LANGUAGES[code].script == "Latin" for code in codes)
