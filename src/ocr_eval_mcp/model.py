@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import product
+from operator import attrgetter
 from typing import Literal, NamedTuple
 
 LOW_CONFIDENCE = 0.6
@@ -128,10 +129,17 @@ class Word:
     # A reviewer confirmed or wrote it.
     reviewed: bool = False
 
+    def __reduce__(self) -> tuple[type[Word], tuple[object, ...]]:
+        """Pages pass between processes, and a frozen dataclass pickles several times slower by itself."""
+        return Word, _fields_of_word(self)
+
     @property
     def letters_confidence(self) -> float | None:
         """In its letters and digits alone."""
         return None if self.confidence is None else min(1.0, self.confidence + self.harmless_doubt)
+
+
+_fields_of_word = attrgetter(*Word.__match_args__)
 
 
 def join_words(words: Iterable[Word]) -> str:

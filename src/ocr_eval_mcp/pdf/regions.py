@@ -23,14 +23,12 @@ KINDS: dict[str, BlockKind] = {
     "page-header": "header",
     "page-footer": "footer",
 }
-# Those that the model was trained with, less the one that would have every picture encoded.
+# Those that the model was trained with, less three slow ones that gain nothing: pictures, styles and segments.
 TEXT_FLAGS = (
     pymupdf.TEXT_PRESERVE_WHITESPACE
     | pymupdf.TEXT_PRESERVE_LIGATURES
     | pymupdf.TEXT_ACCURATE_BBOXES
     | pymupdf.TEXT_COLLECT_VECTORS
-    | pymupdf.TEXT_COLLECT_STYLES
-    | pymupdf.TEXT_SEGMENT
     | pymupdf.TEXT_PARAGRAPH_BREAK
     | pymupdf.TEXT_COLLECT_STRUCTURE
     | pymupdf.TEXT_TABLE_HUNT

@@ -30,6 +30,8 @@ WIDEST = 30_000
 NOISE, PLAINLY_LATIN = 0.25, 0.85
 ONE_LINE, RAW_LINE = "7", "13"
 LOST_LINE = 6
+# Lines come dark on light, and the search for a fixed pitch changes no word.
+LINE_OPTIONS = ("-c", "tessedit_do_invert=0", "-c", "textord_all_prop=1")
 # Time follows width, so wide print is squeezed to this many line heights a character.
 PITCH = 0.41
 LINES_PER_PROCESS = 8
@@ -99,7 +101,7 @@ class Session:
         ]
         crops = [line_picture(pixels, way, squeeze) for _, way in tries]
         words: dict[int, list[Word]] = defaultdict(list)
-        for key, found in self._words(crops, languages, ["--psm", psm, "-c", "tessedit_do_invert=0"]).items():
+        for key, found in self._words(crops, languages, ["--psm", psm, *LINE_OPTIONS]).items():
             frame = key[0] - 1
             region, width = tries[frame][1], crops[frame].shape[1] - 2 * LINE_MARGIN
             boxes = [word.box for word in found if word.box]
