@@ -11,6 +11,7 @@ from ocr_eval_mcp.errors import OcrError
 from ocr_eval_mcp.fusion.judge import judge
 from ocr_eval_mcp.job_types import WorkerContext
 from ocr_eval_mcp.model import Page
+from ocr_eval_mcp.pipeline.cursive import with_cursive_russian
 from ocr_eval_mcp.pipeline.language import Languages
 from ocr_eval_mcp.pipeline.packs import LISTED_SHARE, listed_letters
 from ocr_eval_mcp.pipeline.page_input import PageInput
@@ -58,7 +59,9 @@ def read_by_best(context: WorkerContext, given: PageInput, route: Route, prepare
         except OcrError:
             # It was only a guess, and the page has its warning.
             continue
-    return page
+    # A language that the caller names is not overruled.
+    may_be_russian = route.chooses and not given.options.languages and page.family == "rapidocr"
+    return with_cursive_russian(page) if may_be_russian else page
 
 
 def _one_language_each(spec: Spec, scripts: Sequence[str]) -> list[str]:

@@ -15,6 +15,7 @@ from ocr_eval_mcp.pdf.drawing import Drawing
 from ocr_eval_mcp.pdf.words import cut_at_gutters
 from ocr_eval_mcp.pipeline.layer import Layer, Region
 from ocr_eval_mcp.pipeline.text_layer import laid_out
+from ocr_eval_mcp.pipeline.warnings import FIGURE_READS_POORLY, READS_POORLY
 
 # In points, around each region on the image.
 GAP = 12
@@ -64,7 +65,9 @@ def with_regions(layer: Layer, reading: Page) -> Page:
     page = replace(page, elapsed_s=page.elapsed_s + reading.elapsed_s)
     # An engine's complaints about a photograph would mislead.
     if has_bad_font or reading.unread_script or any(len(line.words) > 3 for line in lines):
-        page = replace(page, warnings=tuple(dict.fromkeys((*page.warnings, *reading.warnings))))
+        is_figure = READS_POORLY in reading.warnings and not has_bad_font
+        warnings = (FIGURE_READS_POORLY,) if is_figure else reading.warnings
+        page = replace(page, warnings=tuple(dict.fromkeys((*page.warnings, *warnings))))
     if lines or has_bad_font:
         causes = {"text in a font with a wrong map" if each.bad_font else "pictures" for each in layer.regions}
         step = f"OCR of {len(layer.regions)} region{'s' if len(layer.regions) > 1 else ''}: {', '.join(sorted(causes))}"

@@ -10,6 +10,7 @@ from ocr_eval_mcp.pipeline.language import HANDWRITING, USE_AUTO
 RETAKE = "Scan it again or retake the photo: flat, sharp and in even light."
 NOTHING_READ = f"The page has ink on it, but no text was read. {RETAKE} {HANDWRITING}"
 READS_POORLY = f"This page reads poorly, so expect many errors. {RETAKE} {HANDWRITING}"
+FIGURE_READS_POORLY = "The print in a picture on this page reads poorly. The page's own text is not affected."
 
 
 def still_true(warnings: Sequence[str], pages: Sequence[Page]) -> tuple[str, ...]:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 import re
+from collections import Counter
 from collections.abc import Sequence
 from functools import cache, lru_cache
 from typing import Any
@@ -40,6 +42,26 @@ def word_list(language: str) -> dict[str, float]:
     if path is None or LANGUAGES[language].script in ("Han", "Japanese"):
         return {}
     return {word: 9 - rarity / 100 for rarity, words in enumerate(wordfreq.read_cBpack(path)) for word in words}
+
+
+def letter_log_likelihood(text: str, language: str, is_whole: bool) -> float:
+    """Of a word in lower case, or of its start, by the triples of letters in the language's list."""
+    triples, pairs = _letter_counts(language)
+    padded = f"  {text} " if is_whole else f"  {text}"
+    return sum(
+        math.log((triples[padded[at : at + 3]] + 0.01) / (pairs[padded[at : at + 2]] + 5))
+        for at in range(len(padded) - 2)
+    )
+
+
+@cache
+def _letter_counts(language: str) -> tuple[Counter[str], Counter[str]]:
+    text = "  " + "  ".join(word_list(language))
+    triples = Counter(text[at : at + 3] for at in range(len(text) - 2))
+    pairs: Counter[str] = Counter()
+    for triple, count in triples.items():
+        pairs[triple[:2]] += count
+    return triples, pairs
 
 
 class Lexicon:

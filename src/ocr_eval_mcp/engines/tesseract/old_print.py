@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-import math
 import re
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import cache
 
 from ocr_eval_mcp.model import Line, Word
 from ocr_eval_mcp.text.languages import FRAKTUR
-from ocr_eval_mcp.text.lexicon import Lexicon, word_list
+from ocr_eval_mcp.text.lexicon import Lexicon, letter_log_likelihood, word_list
 from ocr_eval_mcp.text.old_russian import is_old_russian, modern_russian
 
 # What was read, as a pattern, and what may have been printed.
@@ -114,24 +111,9 @@ def _old_russian(text: str, has_three_legs: bool) -> str:
 def _russian_score(text: str, is_whole: bool) -> float:
     """The log-likelihood of the word's modern spelling, less what the old spelling itself forbids."""
     modern = modern_russian(text.lower()).replace("ё", "е")
-    triples, pairs = _russian_letter_counts()
-    padded = f"  {modern} " if is_whole else f"  {modern}"
-    score = sum(
-        math.log((triples[padded[at : at + 3]] + 0.01) / (pairs[padded[at : at + 2]] + 5))
-        for at in range(len(padded) - 2)
-    )
+    score = letter_log_likelihood(modern, "ru", is_whole)
     zipf = word_list("ru").get(modern, 0.0)
     faults = len(re.findall("(?<=.)[А-Я]|ё|и(?=[аеийоюя])|^[^тТ]ѣ$", text))
     if is_whole:
         faults += bool(re.search("[бвгджзклмнпрстфхцчшщ]$", text))
     return score + (LISTED + zipf - 3 if zipf and is_whole else 0.0) - 2 * CHANGE * faults
-
-
-@cache
-def _russian_letter_counts() -> tuple[Counter[str], Counter[str]]:
-    text = "  " + "  ".join(word_list("ru"))
-    triples = Counter(text[at : at + 3] for at in range(len(text) - 2))
-    pairs: Counter[str] = Counter()
-    for triple, count in triples.items():
-        pairs[triple[:2]] += count
-    return triples, pairs
