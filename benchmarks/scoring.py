@@ -13,7 +13,7 @@ import jiwer
 
 from benchmarks.client import COMMAND, Client
 from benchmarks.corpus import load_corpus
-from benchmarks.tools import timed
+from benchmarks.timing import timed
 from ocr_eval_mcp.scoring.metrics import score
 from ocr_eval_mcp.scoring.normalise import normalise
 

@@ -17,7 +17,7 @@ from ocr_eval_mcp import limits
 from ocr_eval_mcp.errors import OcrError
 from ocr_eval_mcp.fs.files import Source
 from ocr_eval_mcp.imaging.page_image import PageImage, Pixels
-from ocr_eval_mcp.model import Affine, Box
+from ocr_eval_mcp.model import Affine
 
 # A page is drawn with at most USUAL_PIXELS, or as many as its own pictures have, up to MOST_PIXELS.
 USUAL_PIXELS, MOST_PIXELS = 40_000_000, 150_000_000
@@ -222,15 +222,3 @@ def is_hidden(span: dict[str, Any]) -> bool:
     return (
         not span["char_flags"] & (pymupdf.mupdf.FZ_STEXT_FILLED | pymupdf.mupdf.FZ_STEXT_STROKED) or not span["alpha"]
     )
-
-
-def has_text_under_a_picture(page: Any) -> bool:
-    """Some programs hide their OCR by painting the scan over it."""
-    texts: list[Box] = []
-    for kind, edges in page.get_bboxlog():
-        box = Box(*edges)
-        if kind.endswith("-text"):
-            texts.append(box)
-        elif kind == "fill-image" and any(map(box.holds_middle_of, texts)):
-            return True
-    return False
