@@ -84,7 +84,7 @@ def rows(folder, samples, pdfs, dense, times):
             {"path": scans, "readings": systems, "sample": count},
             ["compare", scans, *readings, "--sample", str(count)],
         ),
-        f"evaluate_accuracy, {count} pages": ({"ocr_path": scans}, ["evaluate", scans]),
+        f"evaluate_accuracy, {count} pages": ({"ocr_path": scans, "ground_truth_path": scans}, ["evaluate", scans]),
         f"evaluate_accuracy, {times * CHARACTERS:,} characters": (
             {"ocr_path": reading, "ground_truth_path": truth},
             ["evaluate", reading, truth],
@@ -94,7 +94,7 @@ def rows(folder, samples, pdfs, dense, times):
             ["export", scans, "--output-dir", out, "--formats", ",".join(FORMATS), "--overwrite"],
         ),
         f"run_routine, {count} pages": (many | {"name": "receipt"}, ["routine", scans, "--name", "receipt"]),
-        f"review_ocr, {count} pages": (many, ["review", scans]),
+        f"get_review, {count} pages": (many, ["review", scans]),
         f"pack_text, {times * CHARACTERS:,} characters": (
             {"paths": [code], "max_pages": 50},
             ["pack", code, "--output-dir", out],

@@ -24,15 +24,19 @@ from ocr_eval_mcp.model import Box
 
 # ONNX Runtime, which the package imports, reports usage over the network unless this is set before it loads.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+# Otherwise the package loads a copy of its models as it is imported.
+pymupdf._get_layout = lambda *_, **__: None
 
-import onnxruntime
-from pymupdf.features import fz_features_for_region
-from pymupdf.layout import common_util, pymupdf_util_edge, roi_pooling
+import onnxruntime  # noqa: E402
+from pymupdf.features import fz_features_for_region  # noqa: E402
+from pymupdf.layout import common_util, pymupdf_util_edge, roi_pooling  # noqa: E402
 
 MODELS = files("pymupdf.layout") / "resources" / "onnx"
 # The models see the classes of a line's first characters, and never more than this many words have.
 PATTERN_WORDS = 6
 NEIGHBOURS, SAME_REGION = 20, 0.55
+# Of the picture that the network sees.
+SIDE = 300
 
 
 def labelled_regions(text_page: Any, lines: dict[Box, str], picture: Pixels | None) -> Iterator[tuple[str, Box]]:
@@ -77,23 +81,34 @@ def _graph_network(name: str) -> tuple[Any, Any]:
     # Each core has a worker of its own.
     options.intra_op_num_threads = 1
     options.enable_cpu_mem_arena = False
+    # The models misstate some of their inner shapes, of which it would warn on every page.
+    options.log_severity_level = 3
     session = onnxruntime.InferenceSession(str(MODELS / f"{name}.onnx"), options, ["CPUExecutionProvider"])
     return yaml.load((MODELS / f"{name}.yaml").read_bytes(), yaml.SafeLoader), session
 
 
 @cache
 def _picture_network() -> Any:
-    """On OpenVINO, which takes half the time."""
+    """On OpenVINO, which takes half the time. It gives its logits, and its maps before they are enlarged."""
     import openvino
 
+    core = openvino.Core()
+    model = core.read_model(str(MODELS / "feature_imf1.onnx"))
+    stack = model.output("combined").get_node().input_value(0).get_node()
+    maps = [enlarged.get_node().input_value(0) for enlarged in stack.input_values()]
+    cut = openvino.Model([model.output("logits").get_node().input_value(0), *maps], model.get_parameters())
     settings = {"INFERENCE_NUM_THREADS": 1, "INFERENCE_PRECISION_HINT": "f32", "ENABLE_CPU_PINNING": False}
-    return openvino.Core().compile_model(str(MODELS / "feature_imf1.onnx"), "CPU", settings).create_infer_request()
+    return core.compile_model(cut, "CPU", settings).create_infer_request()
 
 
 def _picture_features(picture: Pixels, boxes: list[Box]) -> NDArray[np.float32]:
-    small = cv2.normalize(np.float32(cv2.resize(picture, (300, 300))), None, 0, 1, cv2.NORM_MINMAX)
-    maps = _picture_network().infer(small[None, None], share_outputs=True)
+    small = cv2.normalize(np.float32(cv2.resize(picture, (SIDE, SIDE))), None, 0, 1, cv2.NORM_MINMAX)
+    logits, *maps = _picture_network().infer(small[None, None], share_outputs=True).to_tuple()
     pool, (height, width) = roi_pooling.extract_bbox_features_by_roi_pooling, picture.shape
-    embedded = pool(maps["combined"], boxes, width, height, roi_pooling.DEFAULT_FEATURE_MAP_POOLING_OPS)
-    classed = pool(maps["logits"], boxes, width, height, roi_pooling.DEFAULT_CLASS_LOGITS_POOLING_OPS, True)
-    return np.hstack([embedded, classed])
+    # One map at a time, since all at their full size would take 200 MB.
+    enlarged = (np.stack([cv2.resize(channel, (SIDE, SIDE)) for channel in each[0]])[None] for each in maps)
+    means, highest = zip(
+        *(np.hsplit(pool(each, boxes, width, height, ("mean", "max")), 2) for each in enlarged), strict=True
+    )
+    classed = pool(logits, boxes, width, height, roi_pooling.DEFAULT_CLASS_LOGITS_POOLING_OPS, True)
+    return np.hstack([*means, *highest, classed])
