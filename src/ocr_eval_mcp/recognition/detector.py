@@ -22,7 +22,7 @@ LETTER_PIXELS = 8.0
 LEAST_AREA = 700_000
 LARGEST_ZOOM = 2.0
 # Each input shape and each pixel costs memory, so tiles are small and their sides come in steps.
-SIDE_STEP, LONGEST_SIDE, TILE_AREA = 128, 1024, 660_000
+SIDE_STEP, LONGEST_SIDE = 128, 640
 MARGIN, TILE_OVERLAP = 8, 96
 TEXT_THRESHOLD, LINE_THRESHOLD = 0.2, 0.45
 UNCLIP = 1.4
@@ -57,8 +57,8 @@ class Detector:
         height, width = pixels.shape
         # Figures often have smaller print than their page.
         scale = _scale(pixels, page_area // 2 or pixels.size)
-        columns, small_width = _tiles(width * scale, LONGEST_SIDE)
-        rows, small_height = _tiles(height * scale, min(LONGEST_SIDE, TILE_AREA // columns[0].stop))
+        columns, small_width = _tiles(width * scale)
+        rows, small_height = _tiles(height * scale)
         canvas = np.full((rows[-1].stop, columns[-1].stop), ground_level(pixels), np.uint8)
         canvas[MARGIN : MARGIN + small_height, MARGIN : MARGIN + small_width] = resized(
             pixels, small_width, small_height
@@ -79,10 +79,10 @@ def _scale(pixels: Pixels, page_area: int) -> float:
     return float(min(scale, LARGEST_ZOOM))
 
 
-def _tiles(side: float, longest: int) -> tuple[list[slice], int]:
+def _tiles(side: float) -> tuple[list[slice], int]:
     """Equal tiles along one side, and the length to give that side: stretched to fill them, if it is close."""
     needed = side + 2 * MARGIN - TILE_OVERLAP
-    count = max(1, math.ceil(needed / (longest // SIDE_STEP * SIDE_STEP + SIDE_STEP / 4 - TILE_OVERLAP)))
+    count = max(1, math.ceil(needed / (LONGEST_SIDE + SIDE_STEP / 4 - TILE_OVERLAP)))
     steps = (needed / count + TILE_OVERLAP) / SIDE_STEP
     size = SIDE_STEP * (round(steps) if steps >= 3 else math.ceil(steps))
     tiles = [slice(start, start + size) for start in range(0, count * (size - TILE_OVERLAP), size - TILE_OVERLAP)]

@@ -75,32 +75,34 @@ class Recogniser:
     def recognise(self, crops: Sequence[Crop], expect_rare: bool, threads: int = 1) -> list[LineRecognition]:
         by_crop = [pieces_of(crop) for crop in crops]
         rows = packed([piece for pieces in by_crop for piece in pieces])
-        scores = dict(chain.from_iterable(on_threads(self._scores, rows, threads)))
+        read = dict(chain.from_iterable(on_threads(lambda row: self._read_row(row, expect_rare), rows, threads)))
         return [
-            self._recognition(crop, [(piece, *scores[piece]) for piece in pieces], expect_rare)
+            self._recognition(crop, {piece: read[piece] for piece in pieces})
             for crop, pieces in zip(crops, by_crop, strict=True)
         ]
 
-    def _scores(self, row: list[Piece]) -> list[tuple[Piece, tuple[Floats, Floats]]]:
-        """Each piece's features and logits, frame by frame."""
+    def _read_row(self, row: list[Piece], expect_rare: bool) -> list[tuple[Piece, Frames]]:
         pixels, places = side_by_side(row)
         mask = np.zeros((places[-1].stop, places[-1].stop), np.float32)
-        for frames in places:
-            mask[frames, : frames.start] = mask[frames, frames.stop :] = -1e4
+        for place in places:
+            mask[place, : place.start] = mask[place, place.stop :] = -1e4
         features, logits = self._network.run(pixels, mask)
-        return [(piece, (features[frames], logits[frames])) for piece, frames in zip(row, places, strict=True)]
+        read = []
+        for piece, place in zip(row, places, strict=True):
+            count = place.stop - place.start
+            likely = self._likely(features[place], logits[place], expect_rare)
+            read.append((piece, Frames(*likely, (np.arange(count) + 0.5) / count)))
+        return read
 
-    def _recognition(
-        self, crop: Crop, scored: list[tuple[Piece, Floats, Floats]], expect_rare: bool
-    ) -> LineRecognition:
+    def _recognition(self, crop: Crop, pieces: dict[Piece, Frames]) -> LineRecognition:
         parts: list[tuple[Any, ...]] = []
         count, width = 0, crop.pixels.shape[1]
-        for piece, features, logits in scored:
-            frame, label, probability = self._likely(features, logits, expect_rare)
-            position = (piece.start + (np.arange(len(logits)) + 0.5) * (piece.end - piece.start) / len(logits)) / width
-            parts.append((frame + count, label, probability, position))
-            count += len(logits)
-            if piece.end < width and not is_unspaced("".join(self.alphabet[n] for n in label[probability > 0.5][-9:])):
+        for piece, own in pieces.items():
+            position = (piece.start + own.position * (piece.end - piece.start)) / width
+            parts.append((own.frame + count, own.label, own.probability, position))
+            count += len(position)
+            ending = "".join(self.alphabet[label] for label in own.label[own.probability > 0.5][-9:])
+            if piece.end < width and not is_unspaced(ending):
                 parts.append(([count], [len(self.alphabet) - 1], [1.0], [piece.end / width]))
                 count += 1
         frames = Frames(*(np.concatenate(column) for column in zip(*parts, strict=True)))

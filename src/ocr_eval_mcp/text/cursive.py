@@ -34,12 +34,14 @@ def _likeliest(read: str) -> str:
     # For each count of characters read, the spellings so far with what their shapes cost.
     spellings: list[dict[str, float]] = [{"": 0.0}, *({} for _ in read)]
     for at in range(len(read)):
-        for start, cost in heapq.nlargest(BEAM, spellings[at].items(), key=lambda both: _score(*both, is_whole=False)):
+        for start, cost in heapq.nlargest(
+            BEAM, spellings[at].items(), key=lambda both: _score(both[0], both[1], is_whole=False)
+        ):
             for shape in dict.fromkeys((read[at], read[at : at + 2])):
                 for place, letter in enumerate(_SHAPES.get(shape, shape if len(shape) == 1 else "")):
                     spelling = start + (letter.lower() if start and not read.isupper() else letter)
                     spellings[at + len(shape)].setdefault(spelling, cost + LESS_LIKE * (place + 2 * len(shape) - 2))
-    return max(spellings[-1].items(), key=lambda both: _score(*both, is_whole=True))[0]
+    return max(spellings[-1].items(), key=lambda both: _score(both[0], both[1], is_whole=True))[0]
 
 
 def _score(spelling: str, cost: float, is_whole: bool) -> float:
