@@ -98,12 +98,13 @@ def _picture_network() -> Any:
     maps = [enlarged.get_node().input_value(0) for enlarged in stack.input_values()]
     cut = openvino.Model([model.output("logits").get_node().input_value(0), *maps], model.get_parameters())
     settings = {"INFERENCE_NUM_THREADS": 1, "INFERENCE_PRECISION_HINT": "f32", "ENABLE_CPU_PINNING": False}
-    return core.compile_model(cut, "CPU", settings).create_infer_request()
+    return core.compile_model(cut, "CPU", settings)
 
 
 def _picture_features(picture: Pixels, boxes: list[Box]) -> NDArray[np.float32]:
     small = cv2.normalize(np.float32(cv2.resize(picture, (SIDE, SIDE))), None, 0, 1, cv2.NORM_MINMAX)
-    logits, *maps = _picture_network().infer(small[None, None], share_outputs=True).to_tuple()
+    logits, *maps = _picture_network().create_infer_request().infer(small[None, None]).to_tuple()
+    _picture_network().release_memory()
     pool, (height, width) = roi_pooling.extract_bbox_features_by_roi_pooling, picture.shape
     # One map at a time, since all at their full size would take 200 MB.
     enlarged = (np.stack([cv2.resize(channel, (SIDE, SIDE)) for channel in each[0]])[None] for each in maps)

@@ -33,7 +33,8 @@ def rank_languages(text: str) -> dict[str, float]:
     return {guess["lang"]: guess["score"] for guess in _detector().detect(words, k=4) if guess["lang"] in LANGUAGES}
 
 
-@lru_cache(maxsize=12)
+# Each takes about 8 MB, and 30 ms to load.
+@lru_cache(maxsize=6)
 def word_list(language: str) -> dict[str, float]:
     """The language's common words, each with its Zipf frequency. Empty if there is no list."""
     import wordfreq
