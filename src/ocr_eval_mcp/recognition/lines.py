@@ -24,6 +24,8 @@ FIRST_SQUEEZE, WIDEST_SQUEEZE = 0.8, 1.3
 SAMPLE = 4
 # The confidence of a line that was read, and of one in clear print.
 GOOD, CLEAR = 0.7, 0.85
+# The share of digits on a receipt or in a table.
+FIGURES = 0.12
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,6 +136,9 @@ def _statistics(known: dict[LineRegion, LineRecognition]) -> PrintStatistics:
     good = {region: each.line for region, each in known.items() if len(each.line.text) > 8 and _is_good(each)}
     pitch = median(map(_pitch, good, good.values())) if good else None
     is_hard = 2 * sum((each.line.confidence or 0) < CLEAR for each in known.values()) >= max(1, len(known))
+    text = "".join(each.line.text for each in known.values())
+    # No word list makes good a misread figure.
+    is_hard = is_hard or sum(map(str.isdigit, text)) > FIGURES * len(text)
     return PrintStatistics(pitch, any(is_unspaced(line.text) for line in good.values()), is_hard)
 
 
