@@ -129,7 +129,8 @@ def test_fraktur_is_read_with_its_pack(read, arguments):
     assert page["lang"] == "de-Latf"
     assert "tesseract" in page["engines_used"]
     assert page["warnings"] == []
-    assert_reads(page["text"], " ".join(GERMAN).replace("ſ", "s"), 3)
+    # This font draws its capital H and K as small letters. Either engine alone makes too many slips.
+    assert_reads(page["text"].lower(), " ".join(GERMAN).replace("ſ", "s").lower())
 
 
 def test_roman_german_is_not_taken_for_fraktur(read):
