@@ -3,9 +3,10 @@
 import cv2
 import numpy as np
 import pytest
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image, ImageOps
 
 from fixtures import drawing
+from ocr_eval_mcp.imaging.decode import LARGE_JPEG
 from tests.pipeline.scripts import scan_of
 from tests.support import assert_reads
 
@@ -47,4 +48,16 @@ def test_coloured_print_on_part_of_a_page_is_read(server, tmp_path, colours, nam
     picture.paste(ImageOps.colorize(scan_of([NOTICE]).crop((20, 30, 800, 160)), *COLOURS[colours]), (40, 560))
     picture.save(tmp_path / name, resolution=220)
     [page] = server.call("batch_ocr", paths=[tmp_path / name])["results"]
+    assert [line for line in page["text"].splitlines() if line] == [*LINES, NOTICE]
+
+
+def test_coloured_print_in_a_large_photograph_on_its_side_is_read(server, tmp_path):
+    picture = scan_of([*LINES, "", "", ""]).convert("RGB")
+    notice = scan_of([NOTICE]).crop((20, 30, 800, 160))
+    picture.paste(ImageOps.colorize(notice, *COLOURS["red on green"]), (40, 560))
+    picture = ImageOps.scale(picture, (1.1 * LARGE_JPEG / picture.width / picture.height) ** 0.5)
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    picture.transpose(Image.Transpose.ROTATE_90).save(tmp_path / "page.jpg", exif=exif)
+    page = server.call("ocr_image", path=tmp_path / "page.jpg")
     assert [line for line in page["text"].splitlines() if line] == [*LINES, NOTICE]

@@ -5,7 +5,7 @@ import pytest
 from PIL import Image, ImageDraw
 
 from fixtures.drawing import PROSE, new_pdf, scan, scanned_pdf, wrap, write_lines
-from tests.support import needs_tesseract, run_cli
+from tests.support import FIXTURES, needs_tesseract, run_cli
 
 pytestmark = needs_tesseract()
 
@@ -179,6 +179,17 @@ def test_an_amount_without_its_minus_is_a_changed_number(server, tmp_path):
     result = server.call("compare_engines", path=tmp_path / "x.png", text=text.replace("-318", "318"))
     findings = [(each["kind"], each["text"], each["printed"]) for each in result["findings"]]
     assert findings == [("changed_number", "318.40", "-318.40")]
+
+
+def test_amounts_in_each_others_rows_are_changed_numbers(server):
+    def findings(text):
+        result = server.call("compare_engines", path=FIXTURES / "receipt.png", text=text)
+        return sorted((each["kind"], each["text"], each["printed"]) for each in result["findings"])
+
+    truth = (FIXTURES / "receipt.gt.txt").read_text("utf-8")
+    swapped = truth.replace("oil 7.25", "oil 4.90").replace("hooks 4.90", "hooks 7.25")
+    assert findings(swapped) == [("changed_number", "4.90", "7.25"), ("changed_number", "7.25", "4.90")]
+    assert findings("\n".join(reversed(truth.splitlines()))) == []
 
 
 def test_json_is_not_judged_as_if_it_were_the_text(server, page, tmp_path):

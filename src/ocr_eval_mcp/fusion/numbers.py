@@ -78,16 +78,22 @@ def changed_numbers(ensemble: Ensemble, text: Reading) -> list[Finding]:
     surplus = Counter(each.digits for each in written.values())
     surplus.subtract(each.digits for each in printed.values())
     lacking = [each for at, each in printed.items() if surplus[each.digits] < 0 and not _holds(written, each)]
+    swapped = _swapped_amounts(ensemble, text)
+
+    def is_confirmed(number: _Number) -> bool:
+        return any(_holds(second, number) for second in seconds)
+
     findings = []
     for at, number in written.items():
         original = printed.get(at)
-        if original and original.digits == number.digits:
+        if at in swapped:
+            number, original = swapped[at]
+            is_changed = _has_other_digits(original, number, is_confirmed(original))
+        elif original and original.digits == number.digits:
             is_changed = _loses_a_mark(original, number)
-        elif surplus[number.digits] > 0 and not any(_holds(second, number) for second in seconds):
+        elif surplus[number.digits] > 0 and not is_confirmed(number):
             original = original or _one_digit_away(number, lacking)
-            is_changed = bool(
-                original and _has_other_digits(original, number, any(_holds(each, original) for each in seconds))
-            )
+            is_changed = bool(original and _has_other_digits(original, number, is_confirmed(original)))
         else:
             continue
         if original and is_changed:
@@ -100,6 +106,34 @@ def changed_numbers(ensemble: Ensemble, text: Reading) -> list[Finding]:
 
 def _holds(numbers: dict[int, _Number], number: _Number) -> bool:
     return number.slot in numbers and numbers[number.slot].digits == number.digits
+
+
+def _swapped_amounts(ensemble: Ensemble, text: Reading) -> dict[int, tuple[_Number, _Number]]:
+    """By slot: each amount that the text puts after the wrong label, and the one that the page has there."""
+    written, printed = (_labelled_amounts(ensemble, each) for each in (text, ensemble.witnesses[0]))
+    on_page = {amount.digits for amounts in printed.values() for amount in amounts}
+    swapped = {}
+    for label in written.keys() & printed.keys():
+        own, row = written[label][0], printed[label]
+        if own.digits in on_page and all(own.digits != each.digits for each in row):
+            swapped[own.slot] = own, row[0]
+    return swapped
+
+
+def _labelled_amounts(ensemble: Ensemble, reading: Reading) -> dict[str, list[_Number]]:
+    """The amounts of each line, by the words before the first. A label that several lines have is left out."""
+    lines: list[tuple[list[str], list[_Number]]] = []
+    for token in reading.tokens:
+        if not lines or "\n" in token.gaps[0]:
+            lines.append(([], []))
+        words, amounts = lines[-1]
+        if has_amount(one_line([token])) and token in ensemble.slot_of:
+            amounts.append(_Number((token,), ensemble.slot_of[token]))
+        elif not amounts:
+            words.append(token.key)
+    rows = [("".join(words), amounts) for words, amounts in lines if amounts]
+    counts = Counter(label for label, _ in rows)
+    return {label: amounts for label, amounts in rows if counts[label] == 1 and sum(map(str.isalpha, label)) > 2}
 
 
 def _one_digit_away(number: _Number, lacking: list[_Number]) -> _Number | None:

@@ -14,6 +14,8 @@ from ocr_eval_mcp.imaging.header import open_image, page_frames, require_few_pix
 from ocr_eval_mcp.imaging.page_image import PageImage, Pixels, sample_step
 
 WHITE_IS_ZERO = 0
+# In pixels. Colour takes four bytes each, so a larger JPEG is decoded in grey, and in colour at half its size.
+LARGE_JPEG = 20_000_000
 
 
 @lru_cache(maxsize=4)
@@ -27,8 +29,11 @@ def load_picture(source: Source, page: int, grey: bool = False) -> Image.Image:
     with open_image(source) as image:
         image.seek(_frames(source)[page - 1])
         require_few_pixels(image, source)
+        colours = None
         if grey and image.mode == "RGB":
-            image.draft("YCbCr", image.size)
+            is_large = image.format in ("JPEG", "MPO") and image.width * image.height > LARGE_JPEG
+            colours = _colours_of_jpeg(source) if is_large else None
+            image.draft("L" if is_large else "YCbCr", image.size)
         tags = image.getexif()
         dpi = resolution(image)
         swapped = tags.get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
@@ -37,7 +42,8 @@ def load_picture(source: Source, page: int, grey: bool = False) -> Image.Image:
         image.load()
         ImageOps.exif_transpose(image, in_place=True)
         picture = _flattened(_eight_bit(image, negative))
-        colours = _colour_sample(picture) if grey and picture.mode not in ("1", "L") else None
+        if grey and picture.mode not in ("1", "L"):
+            colours = _colour_sample(picture)
         picture = picture if picture.mode in ("1", "L") else picture.convert("L" if grey else "RGB")
     picture.info = {"animated": moves} if colours is None else {"animated": moves, "colours": colours}
     if dpi:
@@ -61,6 +67,13 @@ def _colour_sample(picture: Image.Image) -> Pixels:
     step = sample_step(*picture.size)
     size = max(1, picture.width // step), max(1, picture.height // step)
     return np.asarray(picture.resize(size, Image.Resampling.NEAREST).convert("RGB"))
+
+
+def _colours_of_jpeg(source: Source) -> Pixels:
+    with open_image(source) as image:
+        image.draft("RGB", (image.width // 2, image.height // 2))
+        ImageOps.exif_transpose(image, in_place=True)
+        return _colour_sample(image)
 
 
 def _eight_bit(image: Image.Image, negative: bool) -> Image.Image:

@@ -37,6 +37,7 @@ PATTERN_WORDS = 6
 NEIGHBOURS, SAME_REGION = 20, 0.55
 # Of the picture that the network sees.
 SIDE = 300
+CHANNELS = 8
 
 
 def labelled_regions(text_page: Any, lines: dict[Box, str], picture: Pixels | None) -> Iterator[tuple[str, Box]]:
@@ -106,8 +107,9 @@ def _picture_features(picture: Pixels, boxes: list[Box]) -> NDArray[np.float32]:
     logits, *maps = _picture_network().create_infer_request().infer(small[None, None]).to_tuple()
     _picture_network().release_memory()
     pool, (height, width) = roi_pooling.extract_bbox_features_by_roi_pooling, picture.shape
-    # One map at a time, since all at their full size would take 200 MB.
-    enlarged = (np.stack([cv2.resize(channel, (SIDE, SIDE)) for channel in each[0]])[None] for each in maps)
+    # A few channels at a time, since all at their full size would take 200 MB.
+    groups = (each[0, at : at + CHANNELS] for each in maps for at in range(0, each.shape[1], CHANNELS))
+    enlarged = (np.stack([cv2.resize(channel, (SIDE, SIDE)) for channel in group])[None] for group in groups)
     means, highest = zip(
         *(np.hsplit(pool(each, boxes, width, height, ("mean", "max")), 2) for each in enlarged), strict=True
     )

@@ -22,7 +22,7 @@ LETTER_PIXELS = 8.0
 LEAST_AREA = 700_000
 LARGEST_ZOOM = 2.0
 # Each input shape and each pixel costs memory, so tiles are small and their sides come in steps.
-SIDE_STEP, LONGEST_SIDE = 128, 640
+SIDE_STEP, LONGEST_SIDE = 128, 512
 MARGIN, TILE_OVERLAP = 8, 96
 TEXT_THRESHOLD, LINE_THRESHOLD = 0.2, 0.45
 UNCLIP = 1.4

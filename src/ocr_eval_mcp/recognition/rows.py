@@ -27,6 +27,8 @@ WIDTHS = np.unique(np.round(6 * 1.13 ** np.arange(30)).astype(int))
 # A longer row would be a little faster, but its lines would be read less well for their company.
 FULL_ROW = 72
 SHORTEST_PIECE, LONGEST_PIECE = 6, 181
+# Each shape holds 2 MB for good, so the few rows that are shorter than this all have the full height.
+SHORT_ROW = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +73,7 @@ def side_by_side(row: Sequence[Piece]) -> tuple[Pixels, list[slice]]:
     width = int(WIDTHS[np.abs(np.log(WIDTHS / (sum(wanted) + gaps))).argmin()])
     edges = [round(edge * (width - gaps) / sum(wanted)) for edge in accumulate(wanted, initial=0.0)]
     places = [slice(start + GAP * at, end + GAP * at) for at, (start, end) in enumerate(pairwise(edges))]
-    pixels = np.empty((HEIGHT if row[0].is_hard else PIXEL_ROWS, FRAME * width), np.uint8)
+    pixels = np.empty((HEIGHT if row[0].is_hard or width < SHORT_ROW else PIXEL_ROWS, FRAME * width), np.uint8)
     for piece, place in zip(row, places, strict=True):
         start, end, reach = FRAME * place.start, FRAME * place.stop, FRAME * GAP // 2
         picture = resized(piece.pixels, end - start, len(pixels))

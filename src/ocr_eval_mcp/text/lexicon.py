@@ -34,7 +34,7 @@ def rank_languages(text: str) -> dict[str, float]:
 
 
 # Each takes about 8 MB, and 30 ms to load.
-@lru_cache(maxsize=6)
+@lru_cache(maxsize=3)
 def word_list(language: str) -> dict[str, float]:
     """The language's common words, each with its Zipf frequency. Empty if there is no list."""
     import wordfreq
