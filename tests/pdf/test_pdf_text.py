@@ -1,5 +1,7 @@
 """A PDF's own text: all that is visible, nothing that is hidden, and OCR only where it is needed."""
 
+import re
+
 import psutil
 import pymupdf
 import pytest
@@ -130,6 +132,19 @@ def test_a_region_in_another_script_goes_to_the_engine_that_reads_it(own, page):
 def test_one_unmapped_glyph_is_filled_in(own):
     document = remap(make.letter()[0].parent, lambda char: "\ufffd" if char == "b" else char)
     assert own(document[0])["text"] == LETTER
+
+
+def test_signs_that_a_mathematical_font_calls_letters_are_mended(own, page):
+    formulas = ["cos(wt) = 12", "tan(ab) = 45", "max(uv) = 78"]
+    for row, formula in enumerate(formulas):
+        x = 20
+        for part in re.split("([()=])", formula):
+            font = "helv" if part in "()=" else "tiro"
+            drawing.write(page, x, 30 + 14 * row, part, font=font)
+            x += pymupdf.Font(font).text_length(part, 11)
+    remap(page.parent, lambda char: char.translate(str.maketrans("()=", "ðÞ¼")))
+    assert "¼" in page.get_text()
+    assert own(page)["text"].splitlines() == formulas
 
 
 def test_invisible_spaces_do_not_force_ocr(own, page):

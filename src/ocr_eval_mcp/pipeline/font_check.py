@@ -6,6 +6,7 @@ import heapq
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import groupby
+from statistics import mode
 from typing import NamedTuple
 
 from ocr_eval_mcp.imaging.page_image import Pixels
@@ -21,8 +22,8 @@ Key = tuple[str, int, str]
 # Letters are sampled, up to this many of a font on a page. Digits and unmapped glyphs are all looked at.
 LETTERS = 16
 SHORTEST, LONGEST, MOST_SAMPLES = 3, 12, 16
-# Mathematical fonts often give these as letters or digits.
-_SIGNS = "=+<>±≤≥×-"
+# Mathematical fonts often give these as letters or digits. The second kind look like some, so must be seen twice.
+_SIGNS, _LETTER_LIKE_SIGNS = set("=+<>±≤≥×-"), set("()[]{}∈")
 
 
 class Sample(NamedTuple):
@@ -53,7 +54,8 @@ def check_fonts(drawing: Drawing, runs: Sequence[Run], verified: set[Key]) -> se
         if font.is_bad():
             bad.update(glyph for _, word in font.words for glyph in word)
         else:
-            verified.update(key for key, seen in font.sightings.items() if _is_confirmed(key, seen))
+            confirmed = (key for key, seen in font.sightings.items() if _is_confirmed(key, seen))
+            verified.update(key for key in confirmed if not _sign(key[2], font.sightings[key]))
             font.mend()
     return bad
 
@@ -135,12 +137,15 @@ class _Font:
 
     def mend(self) -> None:
         readings = {key: _reading(seen) for key, seen in self.sightings.items() if not _is_confirmed(key, seen)}
-        if not readings:
-            return
         is_symbols = all(len(word) <= 2 for _, word in self.words)
+        signs = {key: sign for key, seen in self.sightings.items() if is_symbols and (sign := _sign(key[2], seen))}
+        if not readings and not signs:
+            return
         for glyph in (glyph for _, word in self.words for glyph in word):
             reading = readings.get(glyph.key)
-            if reading and (UNMAPPED.match(glyph.text) or (is_symbols and glyph.text.isalnum() and reading in _SIGNS)):
+            if glyph.key in signs:
+                glyph.text = signs[glyph.key]
+            elif reading and UNMAPPED.match(glyph.text):
                 glyph.text = reading
             elif reading == "" and UNMAPPED.match(glyph.text) and _is_minus(glyph):
                 glyph.text = "−"
@@ -156,6 +161,17 @@ def _reading(seen: list[Sighting]) -> str:
     """What OCR surely read for a glyph, if it never surely read anything else."""
     texts = {each.text for each in seen if each.is_sure and each.text}
     return texts.pop() if len(texts) == 1 else ""
+
+
+def _sign(claimed: str, seen: list[Sighting]) -> str:
+    """The sign that a glyph shows though the PDF calls it a letter or digit, if any."""
+    sure = [each.text for each in seen if each.is_sure and each.text]
+    if not sure or not claimed.isalnum() or _is_foreign(claimed):
+        return ""
+    reading = mode(sure)
+    against = sum(each.agrees and not each.is_sure for each in seen) + len(sure) - sure.count(reading)
+    lead = sum(each.text == reading for each in seen) - 2 * against
+    return reading if (reading in _SIGNS and lead > 0) or (reading in _LETTER_LIKE_SIGNS and lead > 1) else ""
 
 
 def _is_swap(claimed: str, seen: list[Sighting]) -> bool:
