@@ -18,6 +18,7 @@ from ocr_eval_mcp.layout.structure import with_structure
 from ocr_eval_mcp.model import Affine, Block, Box, Page, Segment, Type
 from ocr_eval_mcp.pdf import loading, regions
 from ocr_eval_mcp.pipeline.page_input import PageInput
+from ocr_eval_mcp.recognition.store import STORE
 
 # Enough to measure the stems of letters: a line of print this high, in no more pixels than this.
 PRINT_PIXELS, MOST_PIXELS = 22, 12_000_000
@@ -27,6 +28,8 @@ def find_structure(given: PageInput, page: Page) -> Page:
     if not has_boxes(page.lines):
         return page
     started = time.perf_counter()
+    # The layout model stays loaded, and needs the room.
+    STORE.spares_memory = True
     picture = _upright_picture(given, page)
 
     def find_regions(lines: Iterable[Type], rules: Sequence[Segment]) -> list[Block]:

@@ -15,14 +15,15 @@ import openvino.opset13 as ops
 from ocr_eval_mcp.imaging.line_region import LineRegion
 from ocr_eval_mcp.imaging.page_image import Pixels, ground_level, ink_mask, letter_heights, resized
 from ocr_eval_mcp.recognition.network import Floats, Network, bias_after, compiled, nodes_of, weights
+from ocr_eval_mcp.recognition.store import STORE
 from ocr_eval_mcp.recognition.threads import on_threads
 
 # The detector sees the page at a scale where its small letters are this high, within these areas.
 LETTER_PIXELS = 8.0
 LEAST_AREA = 700_000
 LARGEST_ZOOM = 2.0
-# Each input shape and each pixel costs memory, so tiles are small and their sides come in steps.
-SIDE_STEP, LONGEST_SIDE = 128, 512
+# Each input shape and each pixel costs memory, so tiles are small and come in steps. Smaller ones misread more.
+SIDE_STEP, LONGEST_SIDE = 128, 640
 MARGIN, TILE_OVERLAP = 8, 96
 TEXT_THRESHOLD, LINE_THRESHOLD = 0.2, 0.45
 UNCLIP = 1.4
@@ -64,6 +65,8 @@ class Detector:
             pixels, small_width, small_height
         )
         probability = _text_map(self._network, canvas, list(product(rows, columns)), threads)
+        if STORE.spares_memory:
+            self._network.release_memory()
         return list(_regions(probability, width / small_width, height / small_height))
 
 

@@ -146,6 +146,11 @@ class Network:
     def _copy(self) -> Any:
         return _core.import_model(self._compiled, "CPU", SETTINGS).create_infer_request()
 
+    def release_memory(self) -> None:
+        """Frees the buffers between the layers. No thread may be running it."""
+        for request in self._idle:
+            request.get_compiled_model().release_memory()
+
     def run(self, pixels: Pixels, *others: Floats) -> list[Floats]:
         try:
             request = self._idle.pop()

@@ -1,4 +1,4 @@
-"""Where compiled networks are kept between runs. Light to import, since each worker sets it as it starts."""
+"""How networks are kept, in a run and between runs. Light to import, since each worker sets it as it starts."""
 
 from __future__ import annotations
 
@@ -14,6 +14,8 @@ class NetworkStore:
     cache: Cache | None = None
     # Of the code and the libraries.
     fingerprint: str = ""
+    # Whether the detector gives back its 100 MB after each page, which costs 3% of the time.
+    spares_memory: bool = False
 
     def get(self, name: str, processor: str, make: Callable[[], bytes]) -> bytes:
         if self.cache is None:
