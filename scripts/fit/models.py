@@ -27,9 +27,9 @@ RISK = {
 }
 RIDGE = 1.0
 # In nats, held against a text's word beyond the fit: to recommend a worse system costs more than to overlook a better.
-CAUTION = {"text_on_legible_page": -0.4, "contradicts": -0.5}
+CAUTION = {"text_on_legible_page": -0.4, "contradicts": -0.9}
 # The share of errors that a range should hold. A fit holds a little less elsewhere.
-COVERAGE = 0.89
+COVERAGE = 0.92
 
 
 def table(rows, names):
