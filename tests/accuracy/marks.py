@@ -67,9 +67,14 @@ def comb():
 
 
 def raised():
-    page = new_pdf(330, 90)[0]
-    rows = [("A rope costs $24", "95", " today"), ("We counted 3 × 10", "8", " cells"), ("It closed in 1987", "4", "")]
-    for y, (before, small, after) in zip((25, 45, 65), rows, strict=True):
+    page = new_pdf(330, 110)[0]
+    rows = [
+        ("A rope costs $24", "95", " today"),
+        ("We counted 3 × 10", "8", " cells"),
+        ("Platelets 240 × 10", "9", "/L"),
+        ("It closed in 1987", "4", ""),
+    ]
+    for y, (before, small, after) in zip((25, 45, 65, 85), rows, strict=True):
         x = write_on(page, 20, y, before, font="tiro")
         write_on(page, write_on(page, x + 0.3, y - 3.6, small, 7, "tiro"), y, after, font="tiro")
     return page

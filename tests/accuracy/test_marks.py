@@ -10,7 +10,7 @@ EXPECTED = {
     "cells": ["North + -", "South - •", "Basin ✓ +"],
     "check_boxes": ["☒ Tide tables", "☐ Charts", "☒ Invoices"],
     "comb": ["Account number 40718265"],
-    "raised": ["$24⁹⁵ today", "10⁸ cells", "1987⁴"],
+    "raised": ["$24⁹⁵ today", "10⁸ cells", "10⁹/L", "1987⁴"],
     "fractions": ["¾ cup", "2¼ hours"],
     "leaders": ["Preface 3", "The old wall 17", "Lamps 120"],
     "letter_spaced": ["HARBOUR NOTICE"],

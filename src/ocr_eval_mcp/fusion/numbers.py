@@ -23,7 +23,7 @@ from ocr_eval_mcp.text.words import has_digit, plain
 NUMBER_WEIGHT = 100
 # In nats: how strongly the recogniser's scores must reject the text's digits, with and without a second witness.
 CONFIRMED_REJECTION, LONE_REJECTION = -3.0, -8.0
-# For a witness without such scores.
+# A witness that no other confirms accuses nobody if it is less sure than this.
 SURE = 0.9
 LONGEST = 80
 # Digits, with the letters among them that engines mistake for digits.
@@ -168,7 +168,7 @@ def _has_other_digits(original: _Number, claimed: _Number, is_confirmed: bool) -
 
 
 def _is_rejected(original: _Number, text: str, is_confirmed: bool) -> bool:
+    if not is_confirmed and (confidence_of(original.run) or 0) < SURE:
+        return False
     support = lattice_support(words_of(original.run), text)
-    if support is None:
-        return is_confirmed or (confidence_of(original.run) or 0) >= SURE
-    return support <= (CONFIRMED_REJECTION if is_confirmed else LONE_REJECTION)
+    return support is None or support <= (CONFIRMED_REJECTION if is_confirmed else LONE_REJECTION)

@@ -157,6 +157,9 @@ def _with_raised(proof: Proof, patch: Patch, word: Word, own: list[Box], span: B
     left = enclosing(glyph for glyph in own if glyph.mid_x < span.x0)
     right = enclosing(glyph for glyph in own if glyph.mid_x > span.x1)
     head, tail = (join_words(_text(proof, patch, part)).replace(" ", "") for part in (left, right))
+    if tail and word.text.endswith(f"/{tail}"):
+        # At the very start of a picture, a slash is easily lost.
+        tail = f"/{tail}"
     if re.match(r"[.,]\d|\w", tail) or re.fullmatch(r"[^\w.,;:)\]”’\"']+", head):
         return None
     # The first reading had the whole line to go by, so it stands wherever the raised digits can be found in it.
