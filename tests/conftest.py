@@ -5,7 +5,7 @@ import pytest
 
 pytest.register_assert_rewrite("tests.support")
 
-from tests.support import FIXTURES, CheckedClient  # noqa: E402
+from tests.support import FIXTURES, CheckedClient, cache_with_networks  # noqa: E402
 
 
 def pytest_addoption(parser):
@@ -46,7 +46,7 @@ def start_server(tmp_path, engines_dir):
     """Starts servers that share the test's folder, cache, corrections and engine profiles."""
     usual = {
         "allowed_dirs": f"{tmp_path}{os.pathsep}{FIXTURES}",
-        "cache_dir": tmp_path / "cache",
+        "cache_dir": cache_with_networks(tmp_path / "cache"),
         "corrections_dir": tmp_path / "corrections",
         "engines_dir": engines_dir,
         "workers": 2,

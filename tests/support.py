@@ -6,6 +6,7 @@ import json
 import shutil
 import subprocess
 import sys
+import tempfile
 from functools import cache
 from pathlib import Path
 
@@ -61,8 +62,22 @@ def pictures_of(result):
     return [Image.open(io.BytesIO(base64.b64decode(block["data"]))) for block in blocks]
 
 
+# Compiling the networks anew would be most of each short test's time.
+SHARED_CACHE = tempfile.TemporaryDirectory()
+
+
+def cache_with_networks(folder):
+    networks = Path(SHARED_CACHE.name) / "networks"
+    networks.mkdir(0o700, exist_ok=True)
+    folder.mkdir(0o700)
+    (folder / "networks").symlink_to(networks)
+    return folder
+
+
 def run_cli(*arguments, cwd=None, **settings):
-    env = environment(**{"cache_mb": 0} | settings)
+    # Too small for any page, but the compiled networks are kept.
+    usual = {"cache_mb": 0} if "cache_dir" in settings else {"cache_dir": SHARED_CACHE.name, "cache_mb": 1e-6}
+    env = environment(**usual | settings)
     return subprocess.run(
         [*COMMAND, *map(str, arguments)], capture_output=True, encoding="utf-8", env=env, cwd=cwd, timeout=120
     )

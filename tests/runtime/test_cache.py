@@ -75,14 +75,10 @@ def test_nothing_is_stored_of_a_locked_pdf_or_with_no_room(start_server, tmp_pat
     pymupdf.open(FIXTURES / "scanned.pdf").save(
         tmp_path / "locked.pdf", encryption=pymupdf.PDF_ENCRYPT_AES_256, user_pw="tide"
     )
-    assert (
-        start_server().call("compare_engines", path=tmp_path / "locked.pdf", password="tide", engines=["fake"])[
-            "sampled"
-        ]
-        == 2
-    )
-    assert start_server(cache_mb=0).call("batch_ocr", **job)["summary"]["done"] == 3
-    assert not (tmp_path / "cache").exists()
+    locked = {"path": tmp_path / "locked.pdf", "password": "tide", "engines": ["fake"]}
+    assert start_server(cache_dir=tmp_path / "new").call("compare_engines", **locked)["sampled"] == 2
+    assert start_server(cache_dir=tmp_path / "new", cache_mb=0).call("batch_ocr", **job)["summary"]["done"] == 3
+    assert not (tmp_path / "new").exists()
 
 
 def test_two_writers_stay_within_the_limit_and_keep_what_is_used(tmp_path):

@@ -28,7 +28,7 @@ def test_a_change_of_code_or_weights_empties_the_cache_and_a_move_does_not(engin
 def test_a_worker_with_newer_code_than_its_server_stores_nothing(start_server, engines_dir, tmp_path):
     write_profile(engines_dir, "fake")
     page, copy = numbered_pages(tmp_path / "in", 1) / "page1.png", copy_of_package(tmp_path)
-    server = start_server(PYTHONPATH=copy.parent)
+    server = start_server(cache_dir=tmp_path / "new", PYTHONPATH=copy.parent)
     append(copy / "model.py", "# changed")
     assert server.call("ocr_image", path=page, engine="fake")["text"] == "page 1"
-    assert not (tmp_path / "cache").exists()
+    assert not (tmp_path / "new").exists()
