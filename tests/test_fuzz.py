@@ -79,7 +79,10 @@ def test_cursors(start_server, engines_dir, tmp_path):
     write_profile(engines_dir, "wordy", "say", "word " * 4000)
     server, job = start_server(), {"paths": [numbered_pages(tmp_path / "in", 2)], "engine": "wordy"}
     cursor = server.call("batch_ocr", **job)["next_cursor"]
-    codes = {server.error("batch_ocr", **job, cursor=text).code for text in set(mutations(cursor, 300)) - {cursor, ""}}
+    # A cursor is random, so its mutations need not hold one that is well formed.
+    well_formed = cursor[:-1] + ("1" if cursor.endswith("0") else "0")
+    texts = {*mutations(cursor, 300), well_formed} - {cursor, ""}
+    codes = {server.error("batch_ocr", **job, cursor=text).code for text in texts}
     assert codes == {"invalid_argument", "expired"}
 
 
