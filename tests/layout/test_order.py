@@ -112,6 +112,18 @@ def table_above_columns():
     return page, [*map(" ".join, rows), *sides[0], *sides[1]]
 
 
+def wrapped_headings():
+    page = new_pdf(460, 160)[0]
+    headings = [("In the case of an", "eligible boat with:"), ("The yearly mooring", "charge in full is:")]
+    for x, lines in zip((30, 130), headings, strict=True):
+        write_lines(page, x, 35, lines, 10)
+    write_lines(page, 30, 70, ["1 qualifying mast", "2 or more qualifying", "masts and sails", "No qualifying mast"], 10)
+    for at, amount in ((0, "$6,330"), (1, "$8,890"), (3, "$4,220")):
+        write_lines(page, 150, 70 + 13.5 * at, [amount], 10)
+    rows = ["1 qualifying mast $6,330", "2 or more qualifying masts and sails $8,890", "No qualifying mast $4,220"]
+    return page, [" ".join(headings[0] + headings[1]), *rows]
+
+
 def from_fixture(draw):
     page, text = draw()
     return page, [line for line in text.splitlines() if line]
@@ -129,6 +141,7 @@ LAYOUTS = {
         form,
         contents,
         table_above_columns,
+        wrapped_headings,
     )
 }
 LAYOUTS |= {"two_columns": lambda: from_fixture(make.columns), "receipt": lambda: from_fixture(make.receipt)}

@@ -2,6 +2,7 @@ import csv
 import io
 import json
 
+import numpy as np
 import pytest
 from lxml import etree
 from PIL import Image
@@ -9,7 +10,8 @@ from PIL import Image
 from fixtures.drawing import new_pdf, scan, write, write_rows
 from ocr_eval_mcp.formats.markup_tables import tables_in
 from ocr_eval_mcp.formats.tables import as_csv
-from ocr_eval_mcp.model import Table, TextCell
+from ocr_eval_mcp.layout.rules import Picture, Rules, find_rules
+from ocr_eval_mcp.model import Affine, Box, Line, Table, TextCell, Word
 from tests.layout.statements import statement
 from tests.support import assert_reads, needs_tesseract
 
@@ -64,6 +66,14 @@ def test_a_heading_spans_its_columns(read, ruled):
     (table,) = tables_in(read(page.parent, "spans.pdf", format="markdown")["text"])
     assert table.rows[0] == [TextCell("Vessel", row_span=2), TextCell("Arrivals", column_span=2)]
     assert table.grid()[1:] == list(map(list, rows))
+
+
+def test_a_rule_between_blank_cells_of_a_close_grid_is_found():
+    pixels = np.full((300, 600), 255, np.uint8)
+    pixels[100:191:10, 50:550] = pixels[100:191, 300] = 0
+    line = Line((Word("Moorings", Box(50, 20, 130, 35)),))
+    rules = Rules.of(find_rules(Picture(pixels), [line]), Affine())
+    assert rules.crossing(145) == [pytest.approx(300, abs=1)]
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from ocr_eval_mcp.model import Box
 from ocr_eval_mcp.pdf import visibility
 from ocr_eval_mcp.pdf.glyphs import Glyph, Run
 from ocr_eval_mcp.pdf.loading import KEPT_BYTES
-from tests.pdf.pdf_support import remap
+from tests.pdf.pdf_support import remap, write_in_bitmaps
 from tests.support import assert_near, assert_reads, needs_tesseract, truth, word_box
 
 LETTER = truth("letter")
@@ -249,6 +249,19 @@ def test_letter_spaced_words_are_whole(own, page):
     xref = page.get_contents()[0]
     page.parent.update_stream(xref, b"4 Tc " + page.parent.xref_stream(xref))
     assert own(page)["text"] == "ANNUAL REPORT"
+
+
+@pytest.mark.parametrize("rotate", [0, 90])
+def test_kerned_words_in_a_bitmap_font_are_whole(own, page, rotate):
+    lines = ["W~e ha~v~e kno~wledge of the harb~our", "and of ev~ery answ~er given a year ago"]
+    write_in_bitmaps(page, lines)
+    page.set_rotation(rotate)
+    assert own(page)["text"] == "\n".join(lines).replace("~", "")
+
+
+def test_a_point_that_a_bitmap_font_calls_a_colon_is_mended(own, page):
+    write_in_bitmaps(page, ["Both scores are 0:25; or more"], shapes={":": "."})
+    assert own(page)["text"] == "Both scores are 0.25; or more"
 
 
 def test_struck_out_words_are_named_and_underlined_ones_are_not(own, page):

@@ -8,7 +8,7 @@ from itertools import combinations
 
 from ocr_eval_mcp.layout.bands import Bands, chunks_of, section_break
 from ocr_eval_mcp.layout.pieces import ByHeight, Piece, Pieces, is_near, pitch_of, rows_of
-from ocr_eval_mcp.layout.prose import ends_sentence, is_number
+from ocr_eval_mcp.layout.prose import ends_sentence, is_amount, is_number
 from ocr_eval_mcp.layout.rules import Rules
 from ocr_eval_mcp.layout.stacks import LONG_PROSE, Stacks, box_of, has_prose, pieces_of, sides_of
 from ocr_eval_mcp.model import Box
@@ -128,9 +128,11 @@ def _are_columns(left: Stacks, right: Stacks, height: float) -> bool:
     if _start_together(left, right):
         return False
     prose = [sum(len(stack.pieces) for stack in side if stack.is_prose) for side in (left, right)]
-    if all(prose) and min(prose[0] / len(near_left), prose[1] / len(near_right)) >= 0.3:
-        return True
     is_aligned = _aligned(near_left, near_right)
+    if all(prose) and min(prose[0] / len(near_left), prose[1] / len(near_right)) >= 0.3:
+        # A table's wrapped headings run on too, but not for long.
+        has_values = is_aligned and sum(is_amount(piece.text) for piece in near_right) >= 0.5 * len(near_right)
+        return not has_values or any(stack.running >= LONG_PROSE for stack in (*left, *right))
     for own, other in ((left, near_right), (right, near_left)):
         longest = max((stack.running for stack in own if stack.is_prose), default=0)
         are_amounts = sum(is_number(piece.text) for piece in other) > 0.6 * len(other)

@@ -79,11 +79,10 @@ def find_rules(picture: Picture, lines: Sequence[Line]) -> list[Segment]:
     small = cv2.resize(small, size, interpolation=cv2.INTER_LINEAR)
     to_page = Affine(xx=pixels.shape[1] / small.shape[1], yy=len(pixels) / len(small)).then(picture.to_page)
     words = _word_mask(small.shape, boxes, to_page.inverse())
-    # Where the grey changes at all, which inside a photograph is nearly everywhere.
-    busy = _changes(small, (3, 3))
+    changing = _changes(small, (3, 3))
     line = height * scale
-    across = _segments(small, busy, words, SHORTEST_ACROSS * line)
-    down = _segments(cv2.transpose(small), cv2.transpose(busy), words.T, SHORTEST_DOWN * line)
+    across = _segments(small, changing, words, SHORTEST_ACROSS * line)
+    down = _segments(cv2.transpose(small), cv2.transpose(changing), words.T, SHORTEST_DOWN * line)
     ends = [*across, *((x0, y0, x1, y1) for y0, x0, y1, x1 in down)]
     return [Segment(*to_page.point(x0, y0), *to_page.point(x1, y1)) for x0, y0, x1, y1 in ends]
 
@@ -105,13 +104,13 @@ def _word_mask(shape: tuple[int, ...], boxes: Sequence[Box], to_pixels: Affine) 
     return mask
 
 
-def _segments(pixels: Pixels, busy: Pixels, words: Pixels, shortest: float) -> Iterator[Segment]:
+def _segments(pixels: Pixels, changing: Pixels, words: Pixels, shortest: float) -> Iterator[Segment]:
     """The two ends of each rule that runs along the rows of pixels."""
     length = max(5, round(shortest)) | 1
     # Closing wipes out the ink that does not run on. Letters go, and rules and shading stay.
     runs = cv2.morphologyEx(pixels, cv2.MORPH_CLOSE, np.ones((1, length * 2 // 3 | 1), np.uint8))
     # It also smears white letters into bars, whose edges the page does not have.
-    edges = _changes(runs, (3, 1)) & busy
+    edges = _changes(runs, (3, 1)) & changing
     edges = cv2.morphologyEx(edges, cv2.MORPH_OPEN, np.ones((1, length), np.uint8))
     for outline in cv2.findContours(edges, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]:
         left, top, width, height = cv2.boundingRect(outline)
@@ -123,8 +122,12 @@ def _segments(pixels: Pixels, busy: Pixels, words: Pixels, shortest: float) -> I
         if np.count_nonzero(own & words[top : top + height, along]) > 0.5 * area:
             continue
         sides = np.s_[max(0, top - 5) : top, along], np.s_[top + height : top + height + 5, along]
-        is_in_picture = all(np.count_nonzero(busy[side] > words[side]) > 0.3 * busy[side].size for side in sides)
-        if is_in_picture and width < 8 * length:
+        if width < 8 * length and all(_is_picture(pixels[side], words[side]) for side in sides):
             continue
         start, end = (top + float(np.nonzero(part)[0].mean()) + 0.5 for part in (own[:, :length], own[:, -length:]))
         yield Segment(left, start, left + width, end)
+
+
+def _is_picture(pixels: Pixels, words: Pixels) -> bool:
+    """The grey changes from row to row nearly all over a photograph, but not along the rules that cross a rule."""
+    return bool(pixels.size and np.count_nonzero(_changes(pixels, (3, 1)) > words) > 0.25 * pixels.size)

@@ -6,6 +6,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from statistics import median
 from typing import Any
 
@@ -19,8 +20,12 @@ UNMAPPED = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\ufffd-\uffff\ud800-\uf8ff\U0
 LEVEL = 0.99
 # In font sizes. Letters that stand further apart may be the cells of a table.
 WIDEST_TRACKING = 0.5
+# In font sizes: the narrowest gap between words, and the widest within a line.
+SPACE, WIDEST_SPACE = 0.15, 0.8
 _TURNS = {(1, 0): Affine(), (0, -1): Affine(0, -1, 0, 1, 0, 0), (-1, 0): Affine(-1, 0, 0, 0, -1, 0)}
 _TURNS[0, 1] = _TURNS[0, -1].inverse()
+# TeX's mathematical font has its point and comma at these codes, and as a bitmap font does not say so.
+_TEX_MARKS = {":": ".", ";": ","}
 _MIRROR = Affine(yy=-1)
 
 
@@ -119,7 +124,9 @@ def name_unmapped(page: Any, runs: Iterable[Run]) -> None:
 def _runs(drawing: Drawing, invisible_too: bool) -> list[Run]:
     painted = _painted(drawing)
     runs = [run for line in drawing.text_lines() if (run := _run(line, painted, invisible_too)).glyphs]
-    _mend_sizes(runs)
+    if enlarged := _mend_sizes(runs):
+        runs = _respaced(runs, enlarged)
+        _mend_marks(runs, enlarged)
     for run in runs:
         run.mirrored = not run.vertical and _is_mirrored(run)
     return runs
@@ -182,12 +189,12 @@ def _close_letter_spacing(glyphs: list[Glyph], gapped: list[int]) -> None:
     is_worded = sum(glyph.text.isalpha() and glyph.text < "\u0590" for glyph in glyphs) > 0.6 * len(glyphs)
     if is_worded and usual < WIDEST_TRACKING:
         for at, gap in gaps.items():
-            glyphs[at].spaced = gap > usual + 0.15
+            glyphs[at].spaced = gap > usual + SPACE
 
 
-def _mend_sizes(runs: list[Run]) -> None:
-    """A Type 3 font has units of its own, so its nominal size can be anything."""
-    styles = defaultdict(list)
+def _mend_sizes(runs: list[Run]) -> set[Glyph]:
+    """A Type 3 font has units of its own, so its nominal size can be anything. Gives the glyphs that were larger."""
+    styles, enlarged = defaultdict(list), set()
     for run in runs:
         for glyph in run.glyphs:
             styles[glyph.font, glyph.size].append(glyph)
@@ -197,6 +204,47 @@ def _mend_sizes(runs: list[Run]) -> None:
             usual = median(glyph.box.height for glyph in glyphs[:100])
             for glyph in glyphs:
                 glyph.size = min(height / 0.7, usual / 0.45) or size
+            if glyphs[0].size > 2 * size:
+                enlarged.update(glyphs)
+    return enlarged
+
+
+def _respaced(runs: list[Run], enlarged: set[Glyph]) -> list[Run]:
+    """MuPDF measures gaps by the nominal size, and so has taken each kern for a space or the end of a line."""
+    joined: list[Run] = []
+    for run in runs:
+        last, first = joined[-1].glyphs[-1] if joined else None, run.glyphs[0]
+        if last and first in enlarged and run.direction == joined[-1].direction and _follows(first, last, run):
+            joined[-1].glyphs += run.glyphs
+        else:
+            joined.append(run)
+    for run in joined:
+        for last, glyph in pairwise(run.glyphs):
+            if glyph in enlarged:
+                glyph.spaced = _gap(last, glyph, run) > SPACE
+    return joined
+
+
+def _mend_marks(runs: list[Run], bitmaps: set[Glyph]) -> None:
+    for run in runs:
+        # A font that has only such marks says nothing of its own size.
+        size = max(glyph.size for glyph in run.glyphs)
+        for glyph in bitmaps.intersection(run.glyphs) if run.level else ():
+            if glyph.text in _TEX_MARKS and glyph.y - glyph.box.y0 < 0.2 * size:
+                glyph.text = _TEX_MARKS[glyph.text]
+
+
+def _follows(glyph: Glyph, last: Glyph, run: Run) -> bool:
+    across, down = run.direction
+    off_line = abs((glyph.y - last.y) * across - (glyph.x - last.x) * down)
+    return not run.slanted and off_line < 0.1 * glyph.size and -0.5 < _gap(last, glyph, run) < WIDEST_SPACE
+
+
+def _gap(last: Glyph, glyph: Glyph, run: Run) -> float:
+    """In font sizes, along the line."""
+    across, down = run.direction
+    end = max(last.box.x0 * across, last.box.x1 * across) + max(last.box.y0 * down, last.box.y1 * down)
+    return (glyph.x * across + glyph.y * down - end) / max(last.size, glyph.size)
 
 
 def _is_mirrored(run: Run) -> bool:
