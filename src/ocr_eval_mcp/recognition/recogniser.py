@@ -18,36 +18,22 @@ from ocr_eval_mcp.imaging.line_region import LineRegion
 from ocr_eval_mcp.imaging.page_image import Pixels
 from ocr_eval_mcp.model import Box, Line, Word
 from ocr_eval_mcp.recognition import ctc
+from ocr_eval_mcp.recognition.classifier import Classifier, Frames, Scores, common_classes
 from ocr_eval_mcp.recognition.network import Floats, Network, bias_after, compiled, nodes_of, weights
 from ocr_eval_mcp.recognition.protocol import Crop, LineRecognition
 from ocr_eval_mcp.recognition.rows import Piece, ink_by_column, packed, pieces_of, side_by_side
 from ocr_eval_mcp.recognition.threads import on_threads
 from ocr_eval_mcp.text.languages import is_unspaced
 
-# Below this code point lie the alphabets, digits and punctuation: a tenth of the classes, and nearly every frame.
-COMMON_BELOW = "\u2190"
-SURE_LOGIT = 13.5
-MOST_CLASSES = 6
 # In line heights. Chinese punctuation comes with a gap of its own.
 WIDE_GAP, WIDE_CJK_GAP = 0.45, 1.0
-
-
-@dataclass(frozen=True)
-class Frames:
-    """The likely classes of each frame, as parallel arrays ordered by frame. Class 0 is the CTC blank."""
-
-    frame: NDArray[np.intp]
-    label: NDArray[np.intp]
-    probability: Floats
-    # Where each frame's middle lies, in shares of the line's length.
-    position: NDArray[np.float64]
 
 
 def compiled_recogniser(model: Any) -> bytes:
     """The network, which scores only the common classes, with the alphabet and the weights of all."""
     alphabet = [ctc.BLANK, *model.get_rt_info("alphabet").astype(str).split("\n"), " "]
     head = nodes_of(model, "MatMul")[-1]
-    matrix, bias, common = weights(head), bias_after(head), _common(alphabet)
+    matrix, bias, common = weights(head), bias_after(head), common_classes(alphabet)
     features = head.input_value(0)
     common_weights = ops.constant(np.ascontiguousarray(matrix[:, common]))
     logits = ops.add(ops.matmul(features, common_weights, False, False), ops.constant(bias[common]))
@@ -61,38 +47,33 @@ def compiled_recogniser(model: Any) -> bytes:
     return archive.getvalue()
 
 
-def _common(alphabet: Sequence[str]) -> NDArray[np.intp]:
-    return np.flatnonzero([char < COMMON_BELOW for char in alphabet])
-
-
 class Recogniser:
     def __init__(self, compiled: bytes) -> None:
         archive = np.load(io.BytesIO(compiled))
         self.alphabet: list[str] = archive["alphabet"].tolist()
-        self._weights, self._bias, self._common = archive["weights"], archive["bias"], _common(self.alphabet)
+        self._classifier = Classifier(self.alphabet, archive["weights"], archive["bias"])
         self._network = Network(archive["network"].tobytes())
 
     def recognise(self, crops: Sequence[Crop], expect_rare: bool, threads: int = 1) -> list[LineRecognition]:
         by_crop = [pieces_of(crop) for crop in crops]
         rows = packed([piece for pieces in by_crop for piece in pieces])
-        read = dict(chain.from_iterable(on_threads(lambda row: self._read_row(row, expect_rare), rows, threads)))
+        scores = dict(chain.from_iterable(on_threads(self._read_row, rows, threads)))
+        read = dict(zip(scores, self._classifier.frames(list(scores.values()), expect_rare, threads), strict=True))
         return [
             self._recognition(crop, {piece: read[piece] for piece in pieces})
             for crop, pieces in zip(crops, by_crop, strict=True)
         ]
 
-    def _read_row(self, row: list[Piece], expect_rare: bool) -> list[tuple[Piece, Frames]]:
+    def _read_row(self, row: list[Piece]) -> list[tuple[Piece, Scores]]:
         pixels, places = side_by_side(row)
         mask = np.zeros((places[-1].stop, places[-1].stop), np.float32)
         for place in places:
             mask[place, : place.start] = mask[place, place.stop :] = -1e4
         features, logits = self._network.run(pixels, mask)
-        read = []
-        for piece, place in zip(row, places, strict=True):
-            count = place.stop - place.start
-            likely = self._likely(features[place], logits[place], expect_rare)
-            read.append((piece, Frames(*likely, (np.arange(count) + 0.5) / count)))
-        return read
+        return [
+            (piece, self._classifier.common_scores(features[place], logits[place]))
+            for piece, place in zip(row, places, strict=True)
+        ]
 
     def _recognition(self, crop: Crop, pieces: dict[Piece, Frames]) -> LineRecognition:
         parts: list[tuple[Any, ...]] = []
@@ -109,22 +90,6 @@ class Recogniser:
         is_letter = (frames.label > 0) & (frames.label < len(self.alphabet) - 1) & (frames.probability > 0.4)
         unread = _unread(crop.pixels, frames.position[frames.frame[is_letter]])
         return LineRecognition(self._line(frames, crop.pixels, crop.region), unread)
-
-    def _likely(self, features: Floats, logits: Floats, expect_rare: bool) -> tuple[Any, Any, Any]:
-        """Scores the rare classes only if they are expected, or if one wins a frame that no common class suits."""
-        best = logits.max(axis=1)
-        if expect_rare or self._rare_wins(features, best):
-            logits = features @ self._weights + self._bias
-            return _sparse_softmax(logits, logits.max(axis=1))
-        frame, label, probability = _sparse_softmax(logits, best)
-        return frame, self._common[label], probability
-
-    def _rare_wins(self, features: Floats, best: Floats) -> bool:
-        weakest = [frame for frame in np.argsort(best)[:4] if best[frame] < SURE_LOGIT]
-        if not weakest:
-            return False
-        winners = (features[weakest] @ self._weights + self._bias).argmax(axis=1)
-        return any(self.alphabet[winner] >= COMMON_BELOW for winner in winners)
 
     def _line(self, frames: Frames, crop: Pixels, region: LineRegion) -> Line:
         chars = [self.alphabet[label] for label in frames.label.tolist()]
@@ -186,15 +151,6 @@ def _has_wide_gap(inked: NDArray[np.bool_], before: _Draft, char: str, position:
     """The recogniser often gives no space for a gap that is wider than one."""
     gap = math.ceil(height * (WIDE_CJK_GAP if is_unspaced(before.text[-1] + char) else WIDE_GAP))
     return bytes(gap) in inked[int(before.end * len(inked)) : int(position * len(inked))].tobytes()
-
-
-def _sparse_softmax(logits: Floats, best: Floats) -> tuple[Any, Any, Any]:
-    least = best + math.log(ctc.LEAST_PROBABILITY)
-    frame, label = np.divmod(np.flatnonzero(logits > least[:, None]), logits.shape[1])
-    odds = np.exp(logits[frame, label] - best[frame])
-    order = np.lexsort((-odds, frame))
-    order = order[np.arange(len(order)) - np.searchsorted(frame, frame) < MOST_CLASSES]
-    return frame[order], label[order], (odds / np.bincount(frame, odds)[frame])[order]
 
 
 def _unread(crop: Pixels, letters: NDArray[np.float64]) -> float:
