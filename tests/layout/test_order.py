@@ -117,7 +117,9 @@ def wrapped_headings():
     headings = [("In the case of an", "eligible boat with:"), ("The yearly mooring", "charge in full is:")]
     for x, lines in zip((30, 130), headings, strict=True):
         write_lines(page, x, 35, lines, 10)
-    write_lines(page, 30, 70, ["1 qualifying mast", "2 or more qualifying", "masts and sails", "No qualifying mast"], 10)
+    write_lines(
+        page, 30, 70, ["1 qualifying mast", "2 or more qualifying", "masts and sails", "No qualifying mast"], 10
+    )
     for at, amount in ((0, "$6,330"), (1, "$8,890"), (3, "$4,220")):
         write_lines(page, 150, 70 + 13.5 * at, [amount], 10)
     rows = ["1 qualifying mast $6,330", "2 or more qualifying masts and sails $8,890", "No qualifying mast $4,220"]

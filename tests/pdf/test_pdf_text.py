@@ -9,7 +9,9 @@ import pytest
 from fixtures import drawing, make
 from ocr_eval_mcp.model import Box
 from ocr_eval_mcp.pdf import visibility
-from ocr_eval_mcp.pdf.glyphs import Glyph, Run
+from ocr_eval_mcp.pdf.drawing import Drawing
+from ocr_eval_mcp.pdf.glyph_shapes import Shapes
+from ocr_eval_mcp.pdf.glyphs import Glyph, Run, upright_runs
 from ocr_eval_mcp.pdf.loading import KEPT_BYTES
 from tests.pdf.pdf_support import remap, write_in_bitmaps
 from tests.support import assert_near, assert_reads, needs_tesseract, truth, word_box
@@ -127,6 +129,24 @@ def test_a_region_in_another_script_goes_to_the_engine_that_reads_it(own, page):
     drawing.write(page, 20, 30, CODE)
     page.insert_image((16, 50, 376, 74), stream=picture_of(line, 360))
     assert_reads(own(page)["text"], f"{CODE} {line}")
+
+
+@pytest.mark.parametrize("swapped", ["kv", "38", "56", "17"])
+def test_two_characters_that_a_font_swaps_are_seen(read, swapped):
+    document, line = make.letter()[0].parent, "Vouchers 3856 and 1738 have gone back, as have 5617 kegs"
+    drawing.write(document[0], 40, 20, line)
+    expected = read(document, "true.pdf")["text"]
+    remap(document, lambda char: char.translate(str.maketrans(swapped, swapped[::-1])))
+    assert line not in document[0].get_text()
+    assert_reads(read(document, "swapped.pdf")["text"], expected, 0)
+
+
+def test_plain_fonts_are_confirmed_without_ocr(page):
+    drawing.write(page, 20, 30, "Mooring fees are 1,234,567.89 a week", font="helv")
+    drawing.write(page, 20, 50, "Zwölf Boxkämpfer, две баржи", font="tibo")
+    page_drawing, runs = upright_runs(Drawing.of(page))
+    keys = {glyph.key for run in runs for glyph in run.glyphs if glyph.text.isalnum()}
+    assert Shapes(page_drawing, keys).confirmed() == keys
 
 
 def test_one_unmapped_glyph_is_filled_in(own):

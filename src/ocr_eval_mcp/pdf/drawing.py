@@ -74,32 +74,51 @@ class Drawing:
         self._run(finder)
         return finder.boxes
 
+    def fonts(self) -> list[tuple[str, Any, set[tuple[int, int]]]]:
+        """Each font that text is filled in: its name, which others may share, itself, and its codes with their ids."""
+        finder = _FontFinder()
+        self._run(finder)
+        found: dict[int, tuple[str, Any, set[tuple[int, int]]]] = {}
+        for span, address in zip([span for span in self.trace if span["type"] == 0], finder.of_spans, strict=True):
+            _, _, used = found.setdefault(address, (span["font"], finder.fonts[address], set()))
+            used.update([char[:2] for char in span["chars"]])
+        return list(found.values())
+
     def draw(
         self, box: Box, zoom: float, text: bool | Container[int] = True, grey: bool = True, turn: Affine | None = None
     ) -> Pixels:
         """The pixels of a box, which lies on the page after `turn`. `text` may number the operations to keep."""
         width, height = max(1, round(box.width * zoom)), max(1, round(box.height * zoom))
-        space = mupdf.fz_device_gray() if grey else mupdf.fz_device_rgb()
-        pixmap = mupdf.fz_new_pixmap_with_bbox(space, mupdf.FzIrect(0, 0, width, height), mupdf.FzSeparations(), 0)
-        mupdf.fz_clear_pixmap_with_value(pixmap, 255)
-        device = mupdf.fz_new_draw_device(mupdf.FzMatrix(), pixmap)
         move = (turn or Affine()).then(Affine(zoom, 0, -box.x0 * zoom, 0, zoom, -box.y0 * zoom))
-        if isinstance(text, bool):
+
+        def paint(device: Any) -> None:
+            if not isinstance(text, bool):
+                # Nothing is culled, so that operations have the numbers that they have in the trace.
+                self._run(_TextFilter(device, text), move)
+                return
             if not text:
                 device.m_internal.fill_text = device.m_internal.stroke_text = None
             self._run(device, move, mupdf.FzRect(0, 0, width, height))
-        else:
-            # Nothing is culled, so that operations have the numbers that they have in the trace.
-            self._run(_TextFilter(device, text), move)
-            mupdf.fz_close_device(device)
-        samples = np.array(mupdf.fz_pixmap_samples_memoryview(pixmap), np.uint8)
-        return samples.reshape((height, width) if grey else (height, width, 3))
+
+        return painted(width, height, paint, grey)
 
     def _run(self, device: Any, move: Affine | None = None, within: Any = None) -> None:
         xx, xy, dx, yx, yy, dy = move or Affine()
         matrix, within = mupdf.FzMatrix(xx, yx, xy, yy, dx, dy), within or mupdf.FzRect(mupdf.fz_infinite_rect)
         mupdf.fz_run_display_list(self.display_list, device, matrix, within, mupdf.FzCookie())
         mupdf.fz_close_device(device)
+
+
+def painted(width: int, height: int, paint: Callable[[Any], None], grey: bool = True) -> Pixels:
+    """White pixels, after `paint` has been given a device that draws on them."""
+    space = mupdf.fz_device_gray() if grey else mupdf.fz_device_rgb()
+    pixmap = mupdf.fz_new_pixmap_with_bbox(space, mupdf.FzIrect(0, 0, width, height), mupdf.FzSeparations(), 0)
+    mupdf.fz_clear_pixmap_with_value(pixmap, 255)
+    device = mupdf.fz_new_draw_device(mupdf.FzMatrix(), pixmap)
+    paint(device)
+    mupdf.fz_close_device(device)
+    samples = np.array(mupdf.fz_pixmap_samples_memoryview(pixmap), np.uint8)
+    return samples.reshape((height, width) if grey else (height, width, 3))
 
 
 class _PictureFinder(mupdf.FzDevice2):  # type: ignore[misc]
@@ -113,6 +132,24 @@ class _PictureFinder(mupdf.FzDevice2):  # type: ignore[misc]
         self.boxes.append(loading.affine(matrix).box(Box(0, 0, 1, 1)))
 
     fill_image_mask = fill_image
+
+
+class _FontFinder(mupdf.FzDevice2):  # type: ignore[misc]
+    def __init__(self) -> None:
+        super().__init__()
+        # Both by address.
+        self.fonts: dict[int, Any] = {}
+        self.of_spans: list[int] = []
+        self.use_virtual_fill_text()
+
+    def fill_text(self, context: Any, text: Any, *paint: Any) -> None:
+        span = text.head
+        while span:
+            font = span.font
+            if (address := int(font.this)) not in self.fonts:
+                self.fonts[address] = mupdf.FzFont(mupdf.ll_fz_keep_font(font))
+            self.of_spans.append(address)
+            span = span.next
 
 
 class _TextFilter(mupdf.FzDevice2):  # type: ignore[misc]

@@ -15,6 +15,8 @@ from ocr_eval_mcp.pdf import loading
 from ocr_eval_mcp.pdf.drawing import Drawing
 from ocr_eval_mcp.pdf.symbols import MISNAMED_DINGBATS, named_glyphs, symbols_of
 
+# A glyph's font, id and text.
+Key = tuple[str, int, str]
 UNMAPPED = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\ufffd-\uffff\ud800-\uf8ff\U000f0000-\U0010ffff]")
 # The cosine of the steepest slope, 8 degrees, at which text still counts as level.
 LEVEL = 0.99
@@ -46,7 +48,7 @@ class Glyph:
     spaced: bool = False
 
     @property
-    def key(self) -> tuple[str, int, str]:
+    def key(self) -> Key:
         return self.font, self.id, self.text
 
 

@@ -1,29 +1,28 @@
-"""OCR of a few words in each font, to see whether the PDF's map from glyphs to characters tells the truth."""
+"""Whether a PDF's map from glyphs to characters tells the truth: by their shapes, and by OCR where in doubt."""
 
 from __future__ import annotations
 
 import heapq
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import groupby
-from statistics import mode
+from functools import cached_property
+from itertools import groupby, pairwise
+from operator import attrgetter
 from typing import NamedTuple
 
 from ocr_eval_mcp.imaging.page_image import Pixels
 from ocr_eval_mcp.model import Affine, Box
 from ocr_eval_mcp.pdf.drawing import Drawing
-from ocr_eval_mcp.pdf.glyphs import UNMAPPED, Glyph, Run
+from ocr_eval_mcp.pdf.glyph_shapes import Shapes
+from ocr_eval_mcp.pdf.glyphs import UNMAPPED, Glyph, Key, Run
 from ocr_eval_mcp.pdf.words import split_off_watermarks, word_glyphs
 from ocr_eval_mcp.recognition.snippets import SNIPPET_HEIGHT
 from ocr_eval_mcp.recognition.verification import Sighting, sight_glyphs
 from ocr_eval_mcp.text.languages import is_unspaced
 
-Key = tuple[str, int, str]
 # Letters are sampled, up to this many of a font on a page. Digits and unmapped glyphs are all looked at.
 LETTERS = 16
 SHORTEST, LONGEST, MOST_SAMPLES = 3, 12, 16
-# Mathematical fonts often give these as letters or digits. The second kind look like some, so must be seen twice.
-_SIGNS, _LETTER_LIKE_SIGNS = set("=+<>±≤≥×-"), set("()[]{}∈")
 
 
 class Sample(NamedTuple):
@@ -32,32 +31,57 @@ class Sample(NamedTuple):
 
 
 def check_fonts(drawing: Drawing, runs: Sequence[Run], verified: set[Key]) -> set[Glyph]:
-    """The glyphs of fonts with a wrong map. Single unmapped glyphs and signs are given the text that OCR reads."""
+    """The glyphs of fonts with a wrong map. Single unmapped glyphs and signs are given the text that they show."""
+    keys = {(glyph.font, glyph.id, glyph.text) for run in runs for glyph in run.glyphs if glyph.id >= 0}
+    fresh = {key for key in keys - verified if key[2].isalnum() or UNMAPPED.match(key[2])}
+    shapes = Shapes(drawing, fresh)
+    verified |= shapes.confirmed()
+    # No template has a ligature's shape, so it stands or falls with the font's other letters.
+    ligatures = {a.key for run in runs for a, b in pairwise(run.glyphs) if b.id < 0 and (a.text + b.text).isalpha()}
+    fresh -= verified | ligatures
+    fonts = _fonts(runs, {name for name, _, _ in fresh})
+    for name, font in fonts.items():
+        signs = shapes.signs({key for key in fresh if key[0] == name and (font.is_symbols or UNMAPPED.match(key[2]))})
+        font.rename(signs)
+        fresh -= signs.keys()
+        font.sightings |= {key: [Sighting(key[2], True, True)] for key in keys & verified if key[0] == name}
+    if fonts:
+        _read_samples(drawing, runs, fonts, fresh)
+    bad: set[Glyph] = set()
+    for font in fonts.values():
+        if font.is_bad():
+            bad.update(glyph for _, word in font.words for glyph in word)
+        else:
+            verified.update(key for key, seen in font.sightings.items() if _is_confirmed(key, seen))
+            font.mend()
+    return bad
+
+
+def _fonts(runs: Sequence[Run], names: set[str]) -> dict[str, _Font]:
     fonts: dict[str, _Font] = defaultdict(_Font)
-    for run in runs:
-        for word in word_glyphs(run) if not run.vertical else ():
-            for name, glyphs in groupby(word, lambda glyph: glyph.font):
-                fonts[name].add(run, list(glyphs))
+    for run in runs if names else ():
+        if not run.vertical and not names.isdisjoint([glyph.font for glyph in run.glyphs]):
+            for word in word_glyphs(run):
+                for name, glyphs in groupby(word, attrgetter("font")):
+                    if name in names:
+                        fonts[name].add(run, list(glyphs))
+    return dict(fonts)
+
+
+def _read_samples(drawing: Drawing, runs: Sequence[Run], fonts: dict[str, _Font], fresh: set[Key]) -> None:
+    """Adds to the fonts' sightings what OCR makes of words with the fresh glyphs."""
     watermarks = set(split_off_watermarks(list(runs))[1])
     # A slip may be OCR's, so a second round looks at the glyph in another word.
     for is_first in (True, False):
-        samples = [each for font in fonts.values() for each in font.samples(verified, is_first)]
+        samples = [each for font in fonts.values() for each in font.samples(fresh, is_first)]
         snippets = [_snippet(drawing, each, each.run in watermarks) for each in samples]
         claims = [[glyph.text for glyph in each.glyphs] for each in samples]
         # Confirming a glyph is easy. Naming one, or overruling the PDF, is not.
         is_hard = not is_first or any(UNMAPPED.match(text) for claim in claims for text in claim)
         for sample, seen in zip(samples, sight_glyphs(snippets, claims, is_hard), strict=True):
             for glyph, sighting in zip(sample.glyphs, seen, strict=True):
-                fonts[glyph.font].sightings[glyph.key].append(sighting)
-    bad: set[Glyph] = set()
-    for font in fonts.values():
-        if font.is_bad():
-            bad.update(glyph for _, word in font.words for glyph in word)
-        else:
-            confirmed = (key for key, seen in font.sightings.items() if _is_confirmed(key, seen))
-            verified.update(key for key in confirmed if not _sign(key[2], font.sightings[key]))
-            font.mend()
-    return bad
+                if glyph.font in fonts:
+                    fonts[glyph.font].sightings[glyph.key].append(sighting)
 
 
 def _is_confirmed(key: Key, seen: list[Sighting]) -> bool:
@@ -77,7 +101,7 @@ class _Font:
             part = glyphs[at : at + LONGEST]
             self._spellings[tuple([glyph.id for glyph in part])].append(Sample(run, part))
 
-    def samples(self, verified: set[Key], is_first: bool) -> Iterator[Sample]:
+    def samples(self, fresh: set[Key], is_first: bool) -> Iterator[Sample]:
         doubted = {key for key, seen in self.sightings.items() if not _is_confirmed(key, seen)}
         if not is_first and not doubted:
             return
@@ -90,8 +114,7 @@ class _Font:
         if not is_first:
             yield from self._covering(words, keys, doubted, MOST_SAMPLES * LONGEST)
             return
-        every = {key for key in set().union(*keys) if key[1] >= 0}
-        fresh = {key for key in every - verified if key[2].isalnum() or UNMAPPED.match(key[2])}
+        fresh = fresh & set().union(*keys)
         urgent = {key for key in fresh if key[2].isdigit() or UNMAPPED.match(key[2])}
         yield from self._covering(words, keys, urgent, MOST_SAMPLES * LONGEST)
         yield from self._covering(words, keys, fresh - {glyph.key for glyph in self._sampled}, LETTERS)
@@ -135,20 +158,21 @@ class _Font:
         unconfirmed = [key for key in legible if key in wrong]
         return len(proven) > max(1, 0.5 * len(letters)) or len(unconfirmed) > max(4, 0.5 * len(legible))
 
+    @cached_property
+    def is_symbols(self) -> bool:
+        return all(len(word) <= 2 for _, word in self.words)
+
+    def rename(self, texts: dict[Key, str]) -> None:
+        for _, word in self.words if texts else ():
+            for glyph in word:
+                glyph.text = texts.get(glyph.key, glyph.text)
+
     def mend(self) -> None:
-        readings = {key: _reading(seen) for key, seen in self.sightings.items() if not _is_confirmed(key, seen)}
-        is_symbols = all(len(word) <= 2 for _, word in self.words)
-        signs = {key: sign for key, seen in self.sightings.items() if is_symbols and (sign := _sign(key[2], seen))}
-        if not readings and not signs:
-            return
-        for glyph in (glyph for _, word in self.words for glyph in word):
-            reading = readings.get(glyph.key)
-            if glyph.key in signs:
-                glyph.text = signs[glyph.key]
-            elif reading and UNMAPPED.match(glyph.text):
-                glyph.text = reading
-            elif reading == "" and UNMAPPED.match(glyph.text) and _is_minus(glyph):
-                glyph.text = "−"
+        readings = {key: _reading(seen) for key, seen in self.sightings.items() if UNMAPPED.match(key[2])}
+        for _, word in self.words if readings else ():
+            for glyph in word:
+                if glyph.key in readings:
+                    glyph.text = readings[glyph.key] or ("−" if _is_minus(glyph) else glyph.text)
 
 
 def _is_minus(glyph: Glyph) -> bool:
@@ -161,17 +185,6 @@ def _reading(seen: list[Sighting]) -> str:
     """What OCR surely read for a glyph, if it never surely read anything else."""
     texts = {each.text for each in seen if each.is_sure and each.text}
     return texts.pop() if len(texts) == 1 else ""
-
-
-def _sign(claimed: str, seen: list[Sighting]) -> str:
-    """The sign that a glyph shows though the PDF calls it a letter or digit, if any."""
-    sure = [each.text for each in seen if each.is_sure and each.text]
-    if not sure or not claimed.isalnum() or _is_foreign(claimed):
-        return ""
-    reading = mode(sure)
-    against = sum(each.agrees and not each.is_sure for each in seen) + len(sure) - sure.count(reading)
-    lead = sum(each.text == reading for each in seen) - 2 * against
-    return reading if (reading in _SIGNS and lead > 0) or (reading in _LETTER_LIKE_SIGNS and lead > 1) else ""
 
 
 def _is_swap(claimed: str, seen: list[Sighting]) -> bool:

@@ -17,9 +17,9 @@ from ocr_eval_mcp.pdf import graphics, loading, words
 from ocr_eval_mcp.pdf.bidi import in_logical_order
 from ocr_eval_mcp.pdf.check_boxes import with_drawn_boxes, with_form_boxes
 from ocr_eval_mcp.pdf.drawing import Drawing
-from ocr_eval_mcp.pdf.glyphs import UNMAPPED, Glyph, Run, name_unmapped, upright_runs, without
+from ocr_eval_mcp.pdf.glyphs import UNMAPPED, Glyph, Key, Run, name_unmapped, upright_runs, without
 from ocr_eval_mcp.pdf.visibility import Proof
-from ocr_eval_mcp.pipeline.font_check import Key, check_fonts
+from ocr_eval_mcp.pipeline.font_check import check_fonts
 from ocr_eval_mcp.pipeline.layer import Layer, Region
 
 # The share of a page's glyphs in bad fonts, and of its area under pictures of print, from which it is OCRed whole.
@@ -56,7 +56,7 @@ def unchecked_layer(page: Any, dpi: float) -> Layer:
 
 
 def checked_layer(page: Any, dpi: float, verified: set[Key]) -> Layer:
-    """`verified` holds the document's glyphs that OCR has confirmed."""
+    """`verified` holds the document's glyphs that have been confirmed."""
     drawing, runs = upright_runs(Drawing.of(page))
     if not runs:
         has_text = any(chr(char[0]).strip() for span in drawing.trace for char in span["chars"])

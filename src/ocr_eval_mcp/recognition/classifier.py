@@ -76,11 +76,10 @@ class Classifier:
     def _with_rare(self, piece: Scores) -> Frames:
         logits = self._logits(piece.features)
         at, label, probability = _sparse_softmax(logits, logits.max(axis=1))
-        is_sure = ~np.isin(piece.frames.frame, piece.unsure)
-        frame, label, probability = (
-            np.concatenate([common[is_sure], rare])
-            for common, rare in zip(piece.frames[:3], (piece.unsure[at], label, probability), strict=True)
-        )
+        common, is_sure = piece.frames, ~np.isin(piece.frames.frame, piece.unsure)
+        frame = np.concatenate([common.frame[is_sure], piece.unsure[at]])
+        label = np.concatenate([common.label[is_sure], label])
+        probability = np.concatenate([common.probability[is_sure], probability])
         order = np.argsort(frame, kind="stable")
         return Frames(frame[order], label[order], probability[order], piece.frames.position)
 

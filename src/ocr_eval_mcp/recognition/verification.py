@@ -7,7 +7,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from rapidfuzz import fuzz
-from rapidfuzz.distance import Levenshtein
+from rapidfuzz.distance import Hamming, Levenshtein
 
 from ocr_eval_mcp.imaging.line_region import LineRegion
 from ocr_eval_mcp.imaging.page_image import Pixels
@@ -77,7 +77,9 @@ def sight_glyphs(snippets: Sequence[Pixels], claims: Sequence[Sequence[str]], is
 
 def _sightings(glyphs: Sequence[str], line: Line) -> Iterator[Sighting]:
     read = [(char, (word.confidence or 0) >= SURE) for word in line.words for char in word.text]
-    steps = Levenshtein.opcodes([glyph_shape(glyph[0]) for glyph in glyphs], [glyph_shape(char) for char, _ in read])
+    # Place by place if possible, since by edits one of two swapped neighbours would agree.
+    metric = Hamming if len(read) == len(glyphs) else Levenshtein
+    steps = metric.opcodes([glyph_shape(glyph[0]) for glyph in glyphs], [glyph_shape(char) for char, _ in read])
     for agrees, group in groupby(steps, lambda step: step.tag == "equal"):
         block = list(group)
         count, seen = block[-1].src_end - block[0].src_start, read[block[0].dest_start : block[-1].dest_end]
