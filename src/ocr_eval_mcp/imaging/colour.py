@@ -5,13 +5,15 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from ocr_eval_mcp.imaging.page_image import Pixels, grey
+from ocr_eval_mcp.imaging.page_image import Pixels, grey, ink_mask, letter_heights
 from ocr_eval_mcp.model import Box
 
 # The least contrast in some colour channel, and how many times that in grey it must be.
 CONTRAST, HIDDEN = 60, 3
 # In pixels of the sample: the gap that parts two areas, the fewest of a word's strokes, and the reach of its ground.
 GAP, LEAST_INK, GROUND = 11, 40, 21
+# The height in pixels of the smallest letter, and the fewest that are worth reading.
+LEAST_LETTER, LEAST_LETTERS = 6, 3
 
 
 def _strongest(channels: Pixels) -> Pixels:
@@ -57,3 +59,10 @@ def by_colour(pixels: Pixels, step: int) -> Pixels:
     strong = max(CONTRAST, float(np.percentile(distance[::2, ::2], 99)))
     drawn: Pixels = 255 - cv2.convertScaleAbs(distance, alpha=255 / strong)
     return drawn
+
+
+def shows_more_letters(drawn: Pixels, in_grey: Pixels) -> bool:
+    """Whether `by_colour` has brought out shapes like letters, and not only curves, or what grey shows as well."""
+    seen = cv2.morphologyEx(in_grey, cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8)) > CONTRAST
+    heights = letter_heights(np.where(seen, 0, ink_mask(drawn, CONTRAST)))
+    return int(np.count_nonzero(heights >= LEAST_LETTER)) >= LEAST_LETTERS

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from ocr_eval_mcp.imaging.clean import cleaned, denoisings
-from ocr_eval_mcp.imaging.colour import by_colour, hidden_areas
+from ocr_eval_mcp.imaging.colour import by_colour, hidden_areas, shows_more_letters
 from ocr_eval_mcp.imaging.page_image import PageImage, Pixels, grey, sample_step
 from ocr_eval_mcp.pipeline.packs import expected_error
 from ocr_eval_mcp.pipeline.page_input import PageInput
@@ -60,7 +60,7 @@ def _with_coloured_print(page_image: PageImage, given: PageInput, threads: int) 
     for x0, y0, x1, y1 in areas:
         window = np.s_[round(y0 * height) : round(y1 * height), round(x0 * width) : round(x1 * width)]
         drawn = by_colour(colours[window], sample_step(height, width))
-        gain = _characters_read(drawn, threads, page_area)
+        gain = _characters_read(drawn, threads, page_area) if shows_more_letters(drawn, pixels[window]) else 0
         if gain > LEAST_GAIN and gain > 1.1 * _characters_read(pixels[window], threads, page_area) + LEAST_GAIN:
             pixels[window], is_changed = drawn, True
     return page_image.changed(pixels, "coloured print") if is_changed else page_image

@@ -59,9 +59,9 @@ def read_by_best(context: WorkerContext, given: PageInput, route: Route, prepare
         except OcrError:
             # It was only a guess, and the page has its warning.
             continue
-    # A language that the caller names is not overruled.
+    # A language that the caller names is not overruled, and what is unsure in figures is seldom handwriting.
     may_be_russian = route.chooses and not given.options.languages and page.family == "rapidocr"
-    return with_cursive_russian(page) if may_be_russian else page
+    return with_cursive_russian(page) if may_be_russian and not given.is_figures else page
 
 
 def _one_language_each(spec: Spec, scripts: Sequence[str]) -> list[str]:

@@ -20,10 +20,12 @@ from ocr_eval_mcp.recognition.threads import on_threads
 
 # The detector sees the page at a scale where its small letters are this high, within these areas.
 LETTER_PIXELS = 8.0
-LEAST_AREA = 700_000
+LEAST_AREA, FIGURE_PAGE_AREA = 700_000, 4_500_000
 LARGEST_ZOOM = 2.0
 # Each input shape and each pixel costs memory, so tiles are small and come in steps. Smaller ones misread more.
 SIDE_STEP, LONGEST_SIDE = 128, 640
+# A new shape takes as long as ten low tiles, so those have only two widths.
+LOW_SIDE, LOW_WIDTHS = 256, (256, 640)
 MARGIN, TILE_OVERLAP = 8, 96
 TEXT_THRESHOLD, LINE_THRESHOLD = 0.2, 0.45
 UNCLIP = 1.4
@@ -58,8 +60,13 @@ class Detector:
         height, width = pixels.shape
         # Figures often have smaller print than their page.
         scale = _scale(pixels, page_area // 2 or pixels.size)
+        if page_area:
+            # But hatching would pass for smaller print than anyone fills a large figure with.
+            scale = min(scale, math.sqrt(max(FIGURE_PAGE_AREA / page_area, LEAST_AREA / pixels.size)))
         columns, small_width = _tiles(width * scale)
         rows, small_height = _tiles(height * scale)
+        if len(rows) == len(columns) == 1 and rows[0].stop <= LOW_SIDE:
+            columns = [slice(0, next(side for side in LOW_WIDTHS if side >= columns[0].stop))]
         canvas = np.full((rows[-1].stop, columns[-1].stop), ground_level(pixels), np.uint8)
         canvas[MARGIN : MARGIN + small_height, MARGIN : MARGIN + small_width] = resized(
             pixels, small_width, small_height
