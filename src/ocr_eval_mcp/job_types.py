@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -16,7 +17,15 @@ class WorkerContext:
     """What a job may use while it runs."""
 
     threads: int
-    scratch: Path
+    # Removed after the job.
+    folder: Path
+
+    @property
+    def scratch(self) -> Path:
+        """The folder, made. Most jobs never write there, so a full disk need not stop them."""
+        with contextlib.suppress(OSError):
+            self.folder.mkdir(0o700)
+        return self.folder
 
 
 @dataclass(frozen=True)

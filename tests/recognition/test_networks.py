@@ -43,7 +43,7 @@ def test_compiled_networks_are_kept_and_a_damaged_one_is_made_again(tmp_path):
     def read():
         result = run_cli("ocr", FIXTURES / "receipt.png", cache_dir=tmp_path, cache_mb=0.001)
         assert "36.78" in result.stdout
-        return {path.name[:3]: path for path in (tmp_path / "networks").iterdir()}
+        return {path.name[:3]: path for path in (tmp_path / "networks").glob("[!.]*")}
 
     kept = read()
     whole, inode = kept["rec"].stat().st_size, kept["det"].stat().st_ino

@@ -10,12 +10,14 @@ import secrets
 import sys
 import threading
 import zlib
+from collections.abc import Iterator
 from pathlib import Path
 
 log = logging.getLogger(__name__)
 
 # Other servers write here too, so the folder is measured again after this share of the limit has been added.
 RECOUNT_SHARE = 0.05
+TURN_SECONDS = 5
 _ENTRY = re.compile(r"[0-9a-z]+-[0-9a-f]{16,}(\.[0-9a-f]+)?")
 
 
@@ -47,9 +49,7 @@ class Cache:
         draft = self.folder / f"{key}.{secrets.token_hex(4)}"
         try:
             if len(packed) < self.limit / 2:
-                self.folder.parent.mkdir(0o700, parents=True, exist_ok=True)
-                self.folder.mkdir(0o700, exist_ok=True)
-                self._require_private()
+                self._make_folder()
                 self._make_room(len(packed))
                 with open(draft, "xb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
                     file.write(packed)
@@ -58,6 +58,22 @@ class Cache:
             log.info("The cache cannot be written: %s", error.strerror)
             with contextlib.suppress(OSError):
                 draft.unlink()
+
+    @contextlib.contextmanager
+    def turn_at(self, group: str) -> Iterator[None]:
+        """Waits a while for any other process that is making this group's entries."""
+        from filelock import FileLock
+
+        with contextlib.ExitStack() as turn:
+            with contextlib.suppress(OSError, NotImplementedError):
+                self._make_folder()
+                turn.enter_context(FileLock(self.folder / f".{group}.lock", TURN_SECONDS, 0o600))
+            yield
+
+    def _make_folder(self) -> None:
+        self.folder.parent.mkdir(0o700, parents=True, exist_ok=True)
+        self.folder.mkdir(0o700, exist_ok=True)
+        self._require_private()
 
     def _require_private(self) -> None:
         if sys.platform != "win32" and self.folder.stat().st_uid != os.getuid():

@@ -58,7 +58,8 @@ def with_regions(layer: Layer, reading: Page) -> Page:
     own = [word.box for word in page.words if word.box]
     lines: list[Line] = []
     for line in _on_the_page(reading, layer.regions, (page.dpi or 72) / 72):
-        near = [box for box in own if (whole := line.box) and box.y_overlap(whole) > 0]
+        whole = line.box
+        near = [box for box in own if whole and box.y0 < whole.y1 and whole.y0 < box.y1]
         if words := [word for word in line.words if not _repeats(word, near)]:
             lines += cut_at_gutters(words)
     has_bad_font = any(region.bad_font for region in layer.regions)

@@ -21,10 +21,13 @@ class NetworkStore:
         if self.cache is None:
             return make()
         key = f"{name}-{hashlib.sha256(f'{self.fingerprint} {processor}'.encode()).hexdigest()[:32]}"
-        data = self.cache.get(key)
-        if data is None:
-            data = make()
-            self.cache.put(key, data)
+        if data := self.cache.get(key):
+            return data
+        # Workers start together, and one can compile for all.
+        with self.cache.turn_at(name):
+            if not (data := self.cache.get(key)):
+                data = make()
+                self.cache.put(key, data)
         return data
 
 

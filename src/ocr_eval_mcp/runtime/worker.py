@@ -11,7 +11,6 @@ import shutil
 import signal
 import sys
 import tempfile
-from collections.abc import Iterator
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
 
@@ -27,8 +26,24 @@ from ocr_eval_mcp.recognition.store import STORE
 # Room for those of a few versions.
 NETWORKS_MB = 100
 
-# glibc keeps the memory of one large page for good unless it is asked to give it back.
-_trim = getattr(ctypes.CDLL(None), "malloc_trim", int) if sys.platform == "linux" else int
+# Fetching memory back from the system is slow, so a worker keeps this much for its next page.
+SPARE_BYTES = 48 << 20
+
+
+class _Heap:
+    """glibc keeps the memory of one large page for good unless it is asked to give it back."""
+
+    def __init__(self) -> None:
+        self._trim = getattr(ctypes.CDLL(None), "malloc_trim", int) if sys.platform == "linux" else int
+        self._trimmed_to = 0
+
+    def trim_if_grown(self) -> None:
+        if psutil.Process().memory_info().rss > self._trimmed_to + SPARE_BYTES:
+            self._trim(0)
+            self._trimmed_to = psutil.Process().memory_info().rss
+
+
+_heap = _Heap()
 
 
 def hold_to_one_thread() -> None:
@@ -57,26 +72,15 @@ def start(janitor: Connection, networks: Path | None, fingerprint: str) -> None:
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
 
-@contextlib.contextmanager
-def _scratch(folder: Path) -> Iterator[None]:
-    # Most jobs never use it, so a full disk need not stop them.
-    with contextlib.suppress(OSError):
-        folder.mkdir(0o700)
-    try:
-        yield
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)
-
-
 def perform(job: Job[Result], context: WorkerContext) -> Result:
     try:
-        with _scratch(context.scratch):
-            return job.run(context)
+        return job.run(context)
     except Exception as error:
         raise OcrError.of(problem_of(error)) from None
     finally:
+        shutil.rmtree(context.folder, ignore_errors=True)
         gc.collect(0)
-        _trim(0)
+        _heap.trim_if_grown()
 
 
 def sweep(prefix: str) -> None:
