@@ -10,8 +10,9 @@ from fixtures import drawing, make
 from ocr_eval_mcp.model import Box
 from ocr_eval_mcp.pdf import visibility
 from ocr_eval_mcp.pdf.drawing import Drawing
+from ocr_eval_mcp.pdf.extraction import upright_runs
 from ocr_eval_mcp.pdf.glyph_shapes import Shapes
-from ocr_eval_mcp.pdf.glyphs import Glyph, Run, upright_runs
+from ocr_eval_mcp.pdf.glyphs import Glyph, Run
 from ocr_eval_mcp.pdf.loading import KEPT_BYTES
 from tests.pdf.pdf_support import remap, write_in_bitmaps
 from tests.support import assert_near, assert_reads, needs_tesseract, truth, word_box

@@ -13,7 +13,8 @@ from ocr_eval_mcp.imaging.page_image import Pixels
 from ocr_eval_mcp.model import Box, Page, enclosing
 from ocr_eval_mcp.pdf import loading
 from ocr_eval_mcp.pdf.drawing import Drawing
-from ocr_eval_mcp.pdf.glyphs import Glyph, upright_runs
+from ocr_eval_mcp.pdf.extraction import upright_runs
+from ocr_eval_mcp.pdf.glyphs import Glyph
 from ocr_eval_mcp.pdf.words import CAPITAL_SIZE, line_of, split_off_watermarks, word_glyphs
 from ocr_eval_mcp.search.phrases import folded
 

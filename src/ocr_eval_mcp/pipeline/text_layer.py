@@ -17,7 +17,8 @@ from ocr_eval_mcp.pdf import graphics, loading, words
 from ocr_eval_mcp.pdf.bidi import in_logical_order
 from ocr_eval_mcp.pdf.check_boxes import with_drawn_boxes, with_form_boxes
 from ocr_eval_mcp.pdf.drawing import Drawing
-from ocr_eval_mcp.pdf.glyphs import UNMAPPED, Glyph, Key, Run, name_unmapped, upright_runs, without
+from ocr_eval_mcp.pdf.extraction import name_unmapped, upright_runs
+from ocr_eval_mcp.pdf.glyphs import UNMAPPED, Glyph, Key, Run, without
 from ocr_eval_mcp.pdf.visibility import Proof
 from ocr_eval_mcp.pipeline.font_check import check_fonts
 from ocr_eval_mcp.pipeline.layer import Layer, Region

@@ -22,7 +22,7 @@ HEIGHT, PIXEL_ROWS = 48, 40
 MARGIN = 0.05
 # The pixels that make one frame, and the frames between two pieces.
 FRAME, GAP = 8, 2
-# In frames. A row is stretched to the first that is not much too narrow. Short rows are cheap, so their steps are large.
+# In frames. A row takes the first that is not much too narrow. Short rows are cheap, so their steps are large.
 WIDTHS = (6, 8, 10, 13, 16, 20, 25, 31, 38, 46, 54, 61, 69, 78, 88, 100, 113, 127, 144, 163, 184, 208, 235)
 LEAST_STRETCH = 0.94
 # A longer row would be a little faster, but its lines would be read less well for their company.
