@@ -156,10 +156,10 @@ def _with_raised(proof: Proof, patch: Patch, word: Word, own: list[Box], span: B
         return None
     left = enclosing(glyph for glyph in own if glyph.mid_x < span.x0)
     right = enclosing(glyph for glyph in own if glyph.mid_x > span.x1)
-    head, tail = (join_words(_text(proof, patch, part)).replace(" ", "") for part in (left, right))
-    if tail and word.text.endswith(f"/{tail}"):
-        # At the very start of a picture, a slash is easily lost.
-        tail = f"/{tail}"
+    head = join_words(_text(proof, patch, left)).replace(" ", "")
+    # A mark is easily misread at the very start of a picture, so what follows one comes from the first reading.
+    rest = re.fullmatch(rf"{re.escape(head)}.{{0,{len(digits)}}}?([/.,;:)].*)", word.text)
+    tail = rest[1] if rest and right else join_words(_text(proof, patch, right)).replace(" ", "")
     if re.match(r"[.,]\d|\w", tail) or re.fullmatch(r"[^\w.,;:)\]”’\"']+", head):
         return None
     # The first reading had the whole line to go by, so it stands wherever the raised digits can be found in it.
