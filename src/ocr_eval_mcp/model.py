@@ -157,6 +157,9 @@ class Line:
     words: tuple[Word, ...]
     starts_paragraph: bool = False
 
+    def __reduce__(self) -> tuple[type[Line], tuple[object, ...]]:
+        return Line, (self.words, self.starts_paragraph)
+
     @classmethod
     def of_text(cls, text: str, starts_paragraph: bool = False) -> Line:
         words = (

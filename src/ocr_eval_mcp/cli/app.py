@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import asyncio
+import gc
 import io
 import logging
 import os
@@ -101,6 +102,8 @@ def _run(options: argparse.Namespace) -> int:
 
 
 def run() -> None:
+    # Each page arrives as thousands of small objects, among which the collector would search again and again.
+    gc.set_threshold(20_000)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             # Windows would write a pipe in a code page that lacks most letters.

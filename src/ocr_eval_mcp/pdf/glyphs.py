@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -60,12 +61,17 @@ class Run:
 
     def box_of(self, glyphs: Iterable[Glyph]) -> Box:
         """Level text is as high as its font size, whatever its ink, and so stays clear of the lines around it."""
-        glyphs = list(glyphs)
-        x0, y0, x1, y1 = zip(*[glyph.box for glyph in glyphs], strict=True)
-        if not self.level:
-            return Box(min(x0), min(y0), max(x1), max(y1))
-        top = min([glyph.y - 0.8 * glyph.size for glyph in glyphs])
-        return Box(min(x0), top, max(x1), max([glyph.y + 0.2 * glyph.size for glyph in glyphs]))
+        is_level = self.level
+        left = top = math.inf
+        right = bottom = -math.inf
+        # A plain loop, since a page has hundreds of short words.
+        for glyph in glyphs:
+            x0, y0, x1, y1 = glyph.box
+            if is_level:
+                y0, y1 = glyph.y - 0.8 * glyph.size, glyph.y + 0.2 * glyph.size
+            left, top = x0 if x0 < left else left, y0 if y0 < top else top
+            right, bottom = x1 if x1 > right else right, y1 if y1 > bottom else bottom
+        return Box(left, top, right, bottom)
 
     def only(self, glyphs: list[Glyph]) -> Run:
         return replace(self, glyphs=glyphs)

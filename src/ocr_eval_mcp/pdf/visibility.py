@@ -55,7 +55,8 @@ class Proof:
     def _unseen(self, glyphs: list[Glyph], text: bool | set[int]) -> tuple[set[Glyph], set[Glyph]]:
         """The glyphs that leave no ink, and those that leave none in their middle."""
         glyphs = [glyph for glyph in glyphs if _has_extent(glyph)]
-        whole, middle = self._windows(glyphs, 0), self._windows(glyphs, 0.3)
+        boxes = np.fromiter(chain.from_iterable([glyph.box for glyph in glyphs]), float).reshape(-1, 4)
+        whole, middle = self._windows(boxes, 0), self._windows(boxes, 0.3)
         blank, hollow = np.ones((2, len(glyphs)), bool)
         # Colour is looked at only for text that may be as bright as its ground.
         for grey in (True, False):
@@ -64,11 +65,10 @@ class Proof:
                 sums = _summed(cv2.absdiff(drawn, self.ground if grey else self._coloured_ground))
                 blank &= _within(sums, whole) == 0
                 hollow &= _within(sums, middle) == 0
-        return set(compress(glyphs, blank)), set(compress(glyphs, hollow))
+        return set(compress(glyphs, blank.tolist())), set(compress(glyphs, hollow.tolist()))
 
-    def _windows(self, glyphs: list[Glyph], margin: float) -> NDArray[np.intp]:
+    def _windows(self, boxes: NDArray[np.float64], margin: float) -> NDArray[np.intp]:
         """Each glyph's pixels, less a share of its height at top and bottom, and clear of its neighbours'."""
-        boxes = np.fromiter(chain.from_iterable([glyph.box for glyph in glyphs]), float).reshape(-1, 4)
         inset = (boxes[:, 2:] - boxes[:, :2]) * (0.25, margin)
         inset[:, 0] = np.minimum(inset[:, 0], 1 / self.zoom)
         origin = self.drawing.frame[:2]

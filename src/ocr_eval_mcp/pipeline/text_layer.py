@@ -136,7 +136,8 @@ def _notes(page: Any, drawing: Drawing, runs: Sequence[Run]) -> list[str]:
     is_mirror = _is_mirror(drawing.to_shown)
     if mirrored := [words.line_of(run).text for run in runs if run.mirrored != is_mirror]:
         notes.append(f"Some of this text is mirrored on the page: {_quoted(mirrored)}")
-    unmapped = [glyph for run in runs for glyph in run.glyphs if UNMAPPED.match(glyph.text)]
+    texts = set(filter(UNMAPPED.match, {glyph.text for run in runs for glyph in run.glyphs}))
+    unmapped = [glyph for run in runs for glyph in run.glyphs if glyph.text in texts] if texts else []
     for glyph in unmapped:
         glyph.text = "\ufffd"
     if unmapped:
