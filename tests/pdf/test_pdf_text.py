@@ -14,6 +14,8 @@ from ocr_eval_mcp.pdf.extraction import upright_runs
 from ocr_eval_mcp.pdf.glyph_shapes import Shapes
 from ocr_eval_mcp.pdf.glyphs import Glyph, Run
 from ocr_eval_mcp.pdf.loading import KEPT_BYTES
+from ocr_eval_mcp.pdf.type3 import with_true_sizes
+from ocr_eval_mcp.pdf.words import line_of
 from tests.pdf.pdf_support import remap, write_in_bitmaps
 from tests.support import assert_near, assert_reads, needs_tesseract, truth, word_box
 
@@ -142,12 +144,25 @@ def test_two_characters_that_a_font_swaps_are_seen(read, swapped):
     assert_reads(read(document, "swapped.pdf")["text"], expected, 0)
 
 
+@pytest.mark.parametrize(
+    "change",
+    [{"$": "5"}, {char: chr(ord(char) ^ 2) + "x" for char in "adehilmnoprstuvw"}],
+    ids=["a currency as a digit", "each letter as two others"],
+)
+def test_a_map_that_looks_plausible_is_seen(read, page, change):
+    line = "Please send the harbour office $240 now and $75 later"
+    drawing.write(page, 20, 30, line, font="cour")
+    remap(page.parent, lambda char: change.get(char, char))
+    assert line not in page.get_text()
+    assert read(page.parent, "page.pdf")["text"] == line
+
+
 def test_plain_fonts_are_confirmed_without_ocr(page):
     drawing.write(page, 20, 30, "Mooring fees are 1,234,567.89 a week", font="helv")
     drawing.write(page, 20, 50, "Zwölf Boxkämpfer, две баржи", font="tibo")
     page_drawing, runs = upright_runs(Drawing.of(page))
     keys = {glyph.key for run in runs for glyph in run.glyphs if glyph.text.isalnum()}
-    assert Shapes(page_drawing, keys).confirmed() == keys
+    assert Shapes(page_drawing, keys).confirmed({}) == keys
 
 
 def test_one_unmapped_glyph_is_filled_in(own):
@@ -283,6 +298,15 @@ def test_kerned_words_in_a_bitmap_font_are_whole(own, page, rotate):
 def test_a_point_that_a_bitmap_font_calls_a_colon_is_mended(own, page):
     write_in_bitmaps(page, ["Both scores are 0:25; or more"], shapes={":": "."})
     assert own(page)["text"] == "Both scores are 0.25; or more"
+
+
+def test_large_bitmap_type_changes_no_colon_or_space_beside_it():
+    def glyph(text, x, width, height):
+        return Glyph(text, Box(x, 20 - height, x + width, 20), x, 20, 0.12, f"Type3 {height > 10}")
+
+    glyphs = [glyph("3", 0, 5, 7), glyph(":", 5, 3, 4.4), glyph("1", 8, 5, 7), glyph("B", 16, 14, 18)]
+    (run,) = with_true_sizes([Run([each]) for each in glyphs])
+    assert line_of(run).text == "3:1 B"
 
 
 def test_struck_out_words_are_named_and_underlined_ones_are_not(own, page):

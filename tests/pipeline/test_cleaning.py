@@ -51,6 +51,16 @@ def test_coloured_print_on_part_of_a_page_is_read(server, tmp_path, colours, nam
     assert [line for line in page["text"].splitlines() if line] == [*LINES, NOTICE]
 
 
+def test_coloured_print_that_touches_its_underline_is_read(read):
+    picture = scan_of([*LINES, "", "", ""]).convert("RGB")
+    notice = np.array(scan_of([NOTICE]).crop((20, 30, 800, 160)))
+    inked = notice < 128
+    baseline = np.flatnonzero(inked.sum(axis=1) > 0.4 * inked.sum(axis=1).max())[-1]
+    notice[baseline : baseline + 3, slice(*np.flatnonzero(inked.any(axis=0))[[0, -1]])] = 0
+    picture.paste(ImageOps.colorize(Image.fromarray(notice), *COLOURS["red on green"]), (40, 560))
+    assert NOTICE in read(picture)["text"]
+
+
 def test_coloured_print_in_a_large_photograph_on_its_side_is_read(server, tmp_path):
     picture = scan_of([*LINES, "", "", ""]).convert("RGB")
     notice = scan_of([NOTICE]).crop((20, 30, 800, 160))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from ocr_eval_mcp.imaging.page_image import Pixels, grey, ink_mask, letter_heights
+from ocr_eval_mcp.imaging.page_image import Pixels, grey, ink_mask
 from ocr_eval_mcp.model import Box
 
 # The least contrast in some colour channel, and how many times that in grey it must be.
@@ -14,6 +14,8 @@ CONTRAST, HIDDEN = 60, 3
 GAP, LEAST_INK, GROUND = 11, 40, 21
 # The height in pixels of the smallest letter, and the fewest that are worth reading.
 LEAST_LETTER, LEAST_LETTERS = 6, 3
+# The least share of its box that a word inks.
+THINNEST = 0.12
 
 
 def _strongest(channels: Pixels) -> Pixels:
@@ -64,5 +66,8 @@ def by_colour(pixels: Pixels, step: int) -> Pixels:
 def shows_more_letters(drawn: Pixels, in_grey: Pixels) -> bool:
     """Whether `by_colour` has brought out shapes like letters, and not only curves, or what grey shows as well."""
     seen = cv2.morphologyEx(in_grey, cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8)) > CONTRAST
-    heights = letter_heights(np.where(seen, 0, ink_mask(drawn, CONTRAST)))
-    return int(np.count_nonzero(heights >= LEAST_LETTER)) >= LEAST_LETTERS
+    ink = np.where(seen, 0, ink_mask(drawn, CONTRAST))
+    width, height, area = cv2.connectedComponentsWithStats(ink)[2][1:, 2:].T
+    is_letters = (height >= LEAST_LETTER) & (area > THINNEST * width * height)
+    # Letters may touch each other, or their underline.
+    return int(np.maximum(1, 2 * width // height)[is_letters].sum()) >= LEAST_LETTERS

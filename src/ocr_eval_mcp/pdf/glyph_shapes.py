@@ -8,7 +8,7 @@ from __future__ import annotations
 import heapq
 import string
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cache
 from itertools import accumulate
 from typing import Any, NamedTuple
@@ -29,7 +29,8 @@ STANDARD_FONTS = ("tiro", "tibo", "tiit", "tibi", "helv", "hebo", "heit", "hebi"
 ALPHANUMERIC = string.ascii_letters + string.digits
 # Mathematical fonts often give these as letters, or as nothing.
 SIGNS = "=+<>±×÷≤≥≠≈∈∞→←()[]{}αβγδεθλμπσφωΔΣΩ"
-RIVALS, SIGN_RIVALS = ALPHANUMERIC + "=+<>(){}", "/|*!?∫√∂ζηκνξρτυχψ"
+RIVALS, SIGN_RIVALS = ALPHANUMERIC + "=+<>(){}$£€¥%#&", "/|*!?∫√∂ζηκνξρτυχψ"
+LIGATURES = {"ff": "ﬀ", "fi": "ﬁ", "fl": "ﬂ", "ffi": "ﬃ", "ffl": "ﬄ"}
 # In pixels: each glyph's ink is stretched over a square, in a rim that keeps it from the next.
 SIDE, RIM = 16, 2
 CELL = SIDE + 2 * RIM
@@ -60,10 +61,12 @@ class Shapes:
             if (key := (name, glyph_id, chr(code))) in keys and (outline := _outline(font, glyph_id))
         ]
 
-    def confirmed(self) -> set[Key]:
-        """The letters and digits that look like their text."""
-        known = [(key, outline) for key, outline in self._outlines if _has_template(key[2])]
-        verdicts = _look_like([outline for _, outline in known], [key[2] for key, _ in known]) if known else []
+    def confirmed(self, ligatures: Mapping[Key, str]) -> set[Key]:
+        """The letters and digits that look like their text. A ligature's key has only the first of its letters."""
+        texts = {key: ligatures.get(key, key[2]) for key, _ in self._outlines}
+        chars = {key: LIGATURES.get(text, text) for key, text in texts.items()}
+        known = [(key, outline) for key, outline in self._outlines if _has_template(chars[key])]
+        verdicts = _look_like([outline for _, outline in known], [chars[key] for key, _ in known]) if known else []
         wrong = {key for (key, _), is_like in zip(known, verdicts, strict=True) if not is_like}
         return {key for key, _ in known} - wrong
 

@@ -56,8 +56,7 @@ def _respaced(runs: list[Run], enlarged: set[Glyph]) -> list[Run]:
 
 def _mend_marks(runs: list[Run], bitmaps: set[Glyph]) -> None:
     for run in runs:
-        # A font that has only such marks says nothing of its own size.
-        size = max(glyph.size for glyph in run.glyphs)
+        size = _least_size(run.glyphs)
         for glyph in bitmaps.intersection(run.glyphs) if run.level else ():
             if glyph.text in _TEX_MARKS and glyph.y - glyph.box.y0 < 0.2 * size:
                 glyph.text = _TEX_MARKS[glyph.text]
@@ -73,4 +72,9 @@ def _gap(last: Glyph, glyph: Glyph, run: Run) -> float:
     """In font sizes, along the line."""
     across, down = run.direction
     end = max(last.box.x0 * across, last.box.x1 * across) + max(last.box.y0 * down, last.box.y1 * down)
-    return (glyph.x * across + glyph.y * down - end) / max(last.size, glyph.size)
+    return (glyph.x * across + glyph.y * down - end) / _least_size([last, glyph])
+
+
+def _least_size(glyphs: list[Glyph]) -> float:
+    """By letters and digits if there are any, since a font that has only marks says nothing of its own size."""
+    return min((glyph.size for glyph in glyphs if glyph.text.isalnum()), default=max(glyph.size for glyph in glyphs))

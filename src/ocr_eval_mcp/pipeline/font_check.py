@@ -6,7 +6,7 @@ import heapq
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import groupby, pairwise
+from itertools import groupby, pairwise, takewhile
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -23,6 +23,7 @@ from ocr_eval_mcp.text.languages import is_unspaced
 # Letters are sampled, up to this many of a font on a page. Digits and unmapped glyphs are all looked at.
 LETTERS = 16
 SHORTEST, LONGEST, MOST_SAMPLES = 3, 12, 16
+CURRENCIES = tuple("$£€¥")
 
 
 class Sample(NamedTuple):
@@ -35,10 +36,8 @@ def check_fonts(drawing: Drawing, runs: Sequence[Run], verified: set[Key]) -> se
     keys = {(glyph.font, glyph.id, glyph.text) for run in runs for glyph in run.glyphs if glyph.id >= 0}
     fresh = {key for key in keys - verified if key[2].isalnum() or UNMAPPED.match(key[2])}
     shapes = Shapes(drawing, fresh)
-    verified |= shapes.confirmed()
-    # No template has a ligature's shape, so it stands or falls with the font's other letters.
-    ligatures = {a.key for run in runs for a, b in pairwise(run.glyphs) if b.id < 0 and (a.text + b.text).isalpha()}
-    fresh -= verified | ligatures
+    verified |= shapes.confirmed(_ligatures(runs) if fresh else {})
+    fresh -= verified
     fonts = _fonts(runs, {name for name, _, _ in fresh})
     for name, font in fonts.items():
         signs = shapes.signs({key for key in fresh if key[0] == name and (font.is_symbols or UNMAPPED.match(key[2]))})
@@ -55,6 +54,17 @@ def check_fonts(drawing: Drawing, runs: Sequence[Run], verified: set[Key]) -> se
             verified.update(key for key, seen in font.sightings.items() if _is_confirmed(key, seen))
             font.mend()
     return bad
+
+
+def _ligatures(runs: Sequence[Run]) -> dict[Key, str]:
+    """All the letters of each glyph that stands for several. The later ones have no glyph of their own."""
+    found = {}
+    for run in runs:
+        for at, (glyph, after) in enumerate(pairwise(run.glyphs)):
+            if after.id < 0 <= glyph.id:
+                later = takewhile(lambda each: each.id < 0 and each.text.isalpha(), run.glyphs[at + 1 :])
+                found[glyph.key] = glyph.text + "".join(each.text for each in later)
+    return found
 
 
 def _fonts(runs: Sequence[Run], names: set[str]) -> dict[str, _Font]:
@@ -148,7 +158,7 @@ class _Font:
             return True
         letters = {key: seen for key, seen in self.sightings.items() if key[2].isalnum()}
         wrong = {key: seen for key, seen in letters.items() if not any(each.agrees for each in seen)}
-        proven = [key for key, seen in wrong.items() if _reading(seen).isalnum()]
+        proven = [key for key, seen in wrong.items() if _reading(seen).isalnum() or _reading(seen) in CURRENCIES]
         if any(_is_swap(key[2], wrong[key]) for key in proven):
             return True
         if not glyphs:
@@ -188,8 +198,10 @@ def _reading(seen: list[Sighting]) -> str:
 
 
 def _is_swap(claimed: str, seen: list[Sighting]) -> bool:
-    """A wrong digit is never put down to OCR, nor is a plain letter that two words show as the same other one."""
+    """A wrong digit or currency is never put down to OCR, nor a letter that two words show as the same other one."""
     reading = _reading(seen)
+    if reading in CURRENCIES:
+        return claimed.isascii() and all(each.text == reading for each in seen)
     if not (claimed + reading).isascii() or len(reading) != 1:
         return False
     if claimed.isdigit() and reading.isdigit():
