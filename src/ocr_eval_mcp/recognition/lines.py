@@ -22,8 +22,6 @@ from ocr_eval_mcp.text.languages import is_unspaced
 PITCH, LEAST_PITCH = 17.0 / 48, 14.5 / 48
 FIRST_SQUEEZE, WIDEST_SQUEEZE = 0.8, 1.3
 SAMPLE = 4
-# In line heights.
-SHORT = 10
 # The confidence of a line that was read, and of one in clear print.
 GOOD, CLEAR = 0.7, 0.85
 # The share of digits on a receipt or in a table.
@@ -70,19 +68,13 @@ class LineReader:
     def _first_look(self) -> Sample:
         regions = self.found.spread(SAMPLE)
         # One line goes first, so that narrow print does not have them all read twice.
-        known = self._read_first(regions[:1], FIRST_SQUEEZE)
+        known = self._read_all(regions[:1], FIRST_SQUEEZE, False, False)
         squeeze = max(FIRST_SQUEEZE, _squeeze(_statistics(known).pitch or math.inf))
-        known |= self._read_first(regions[1:], squeeze)
+        known |= self._read_all(regions[1:], squeeze, False, False)
         if _statistics(known).is_hard:
-            known |= self._read_all([region for region in regions if region.aspect >= SHORT], squeeze, False, True)
+            known = self._read_all(regions, squeeze, False, True)
             return Sample(_statistics(known)._replace(is_hard=True), known)
         return Sample(_statistics(known), known)
-
-    def _read_first(self, regions: list[LineRegion], squeeze: float) -> dict[LineRegion, LineRecognition]:
-        """A short line is read as hard print at once, which costs less than perhaps reading it twice."""
-        short = [region for region in regions if region.aspect < SHORT]
-        long = [region for region in regions if region.aspect >= SHORT]
-        return self._read_all(long, squeeze, False, False) | self._read_all(short, squeeze, False, True)
 
     def sample(self) -> Sample:
         return Sample(self.statistics, dict(self._known))

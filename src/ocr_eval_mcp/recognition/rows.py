@@ -22,9 +22,8 @@ HEIGHT, PIXEL_ROWS = 48, 40
 MARGIN = 0.05
 # The pixels that make one frame, and the frames between two pieces.
 FRAME, GAP = 8, 2
-# In frames. A row takes the first that is not much too narrow. Short rows are cheap, so their steps are large.
-WIDTHS = (6, 8, 10, 13, 16, 20, 25, 31, 38, 46, 54, 61, 69, 78, 88, 100, 113, 127, 144, 163, 184, 208, 235)
-LEAST_STRETCH = 0.94
+# In frames. A row is stretched to the nearest.
+WIDTHS = np.unique(np.round(6 * 1.13 ** np.arange(30)).astype(int))
 # A longer row would be a little faster, but its lines would be read less well for their company.
 FULL_ROW = 72
 SHORTEST_PIECE, LONGEST_PIECE = 6, 181
@@ -71,7 +70,7 @@ def packed(pieces: Sequence[Piece]) -> list[list[Piece]]:
 def side_by_side(row: Sequence[Piece]) -> tuple[Pixels, list[slice]]:
     """The row's picture, and each piece's frames in it."""
     wanted, gaps = [piece.frames for piece in row], GAP * (len(row) - 1)
-    width = next(width for width in WIDTHS if width >= LEAST_STRETCH * (sum(wanted) + gaps))
+    width = int(WIDTHS[np.abs(np.log(WIDTHS / (sum(wanted) + gaps))).argmin()])
     edges = [round(edge * (width - gaps) / sum(wanted)) for edge in accumulate(wanted, initial=0.0)]
     places = [slice(start + GAP * at, end + GAP * at) for at, (start, end) in enumerate(pairwise(edges))]
     pixels = np.empty((HEIGHT if row[0].is_hard or width < SHORT_ROW else PIXEL_ROWS, FRAME * width), np.uint8)

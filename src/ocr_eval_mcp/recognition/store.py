@@ -14,7 +14,7 @@ class NetworkStore:
     cache: Cache | None = None
     # Of the code and the libraries.
     fingerprint: str = ""
-    # Whether the detector gives back its 100 MB after each page, which costs 3% of the time.
+    # Whether the detector gives back its 100 MB after each page, and the heap its large blocks. That costs time.
     spares_memory: bool = False
 
     def get(self, name: str, processor: str, make: Callable[[], bytes]) -> bytes:

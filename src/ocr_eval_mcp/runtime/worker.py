@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import ctypes
 import gc
 import multiprocessing
 import os
@@ -22,28 +21,12 @@ from ocr_eval_mcp.fs.cache import Cache
 from ocr_eval_mcp.job_types import WorkerContext
 from ocr_eval_mcp.jobs import Job, Result
 from ocr_eval_mcp.recognition.store import STORE
+from ocr_eval_mcp.runtime.heap import Heap
 
 # Room for those of a few versions.
 NETWORKS_MB = 100
 
-# Fetching memory back from the system is slow, so a worker keeps this much for its next page.
-SPARE_BYTES = 48 << 20
-
-
-class _Heap:
-    """glibc keeps the memory of one large page for good unless it is asked to give it back."""
-
-    def __init__(self) -> None:
-        self._trim = getattr(ctypes.CDLL(None), "malloc_trim", int) if sys.platform == "linux" else int
-        self._trimmed_to = 0
-
-    def trim_if_grown(self) -> None:
-        if psutil.Process().memory_info().rss > self._trimmed_to + SPARE_BYTES:
-            self._trim(0)
-            self._trimmed_to = psutil.Process().memory_info().rss
-
-
-_heap = _Heap()
+_heap = Heap()
 
 
 def hold_to_one_thread() -> None:
@@ -80,7 +63,7 @@ def perform(job: Job[Result], context: WorkerContext) -> Result:
     finally:
         shutil.rmtree(context.folder, ignore_errors=True)
         gc.collect(0)
-        _heap.trim_if_grown()
+        _heap.give_back(STORE.spares_memory)
 
 
 def sweep(prefix: str) -> None:
