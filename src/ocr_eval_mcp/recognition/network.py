@@ -57,9 +57,6 @@ def load(name: str) -> Any:
     first.input(1).replace_source_output(ops.constant(weights(first).sum(axis=1, keepdims=True)).output(0))
     _unfuse_layer_norms(model)
     result = ov.Model([model.get_results()[0].input_value(0)], [grey])
-    for pool in nodes_of(result, "AvgPool"):
-        _pool_sooner(pool)
-    result.validate_nodes_and_infer_types()
     result.set_rt_info(_alphabet(model), "alphabet")
     return result
 
@@ -71,27 +68,8 @@ def _unfuse_layer_norms(model: Any) -> None:
         if len(shape) == 3:
             size = shape[2].get_length()
             product = ops.matmul(mean.input_value(0), np.full((size, 1), 1 / size, np.float32), False, False)
-            _replace(mean, product.output(0))
-
-
-def _pool_sooner(pool: Any) -> None:
-    """The mean of a sum with a 1x1 convolution is the sum with the convolution of the mean, which is less work."""
-    total, kernel = _source(pool, "Add"), pool.get_kernel()
-    for port in (total.input(0), _source(total.input_value(1).get_node(), "Convolution").input(0)):
-        mean = ops.avg_pool(port.get_source_output(), kernel, [0, 0], [0, 0], kernel, True)
-        port.replace_source_output(mean.output(0))
-    _replace(pool, pool.input_value(0))
-
-
-def _source(node: Any, kind: str) -> Any:
-    while node.get_type_name() != kind:
-        node = node.input_value(0).get_node()
-    return node
-
-
-def _replace(node: Any, output: Any) -> None:
-    for reader in node.output(0).get_target_inputs():
-        reader.replace_source_output(output)
+            for reader in mean.output(0).get_target_inputs():
+                reader.replace_source_output(product.output(0))
 
 
 def _alphabet(model: Any) -> str:
