@@ -28,8 +28,8 @@ def find_structure(given: PageInput, page: Page) -> Page:
     if not has_boxes(page.lines):
         return page
     started = time.perf_counter()
-    # The layout model stays loaded, and needs the room.
-    STORE.spares_memory = True
+    # The layout model stays loaded, and beside whole scans it needs the room.
+    STORE.spares_memory |= page.source == "ocr"
     picture = _upright_picture(given, page)
 
     def find_regions(lines: Iterable[Type], rules: Sequence[Segment]) -> list[Block]:
