@@ -1,5 +1,8 @@
 """The networks as we rebuild them must give what the published ones do."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -55,3 +58,23 @@ def test_compiled_networks_are_kept_and_a_damaged_one_is_made_again(tmp_path):
 
 def test_it_reads_with_the_processor_capped_to_avx2():
     assert "36.78" in run_cli("ocr", FIXTURES / "receipt.png", ONEDNN_MAX_CPU_ISA="AVX2").stdout
+
+
+# Each thread gives way at every call, so that the other catches it in the middle of anything it does once.
+TWO_THREADS = """
+import sys, threading, time
+import numpy as np
+from ocr_eval_mcp.recognition import network
+
+copies = [network.Network(open(sys.argv[1], "rb").read()) for _ in range(2)]
+threading.setprofile(lambda frame, event, _: event == "call" and time.sleep(0.001))
+threads = [threading.Thread(target=copy.run, args=[np.zeros((64, 64), np.uint8)]) for copy in copies]
+for thread in threads:
+    thread.start()
+"""
+
+
+def test_two_threads_that_start_on_the_networks_together_do_not_deadlock(tmp_path):
+    (tmp_path / "network").write_bytes(network.compiled(network.load("det")))
+    run = subprocess.run([sys.executable, "-c", TWO_THREADS, tmp_path / "network"], capture_output=True, timeout=60)
+    assert (run.returncode, run.stderr) == (0, b"")

@@ -26,8 +26,9 @@ SMOOTHING = 0.5
 
 SETTINGS = {"INFERENCE_NUM_THREADS": 1, "INFERENCE_PRECISION_HINT": "f32", "ENABLE_CPU_PINNING": False}
 
-
 _core = ov.Core()
+# OpenVINO runs Python code to fill its table of NumPy types, and deadlocks if a second thread then asks for the table.
+ops.constant(np.zeros(1, np.float32)).get_data()
 
 
 def _features() -> list[str]:
