@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, TypeVar
@@ -47,6 +48,11 @@ def _job(body: Callable[Concatenate[WorkerContext, Arguments], Result]) -> Calla
         return Job(body.__name__, arguments)
 
     return handle
+
+
+def load_reading_code() -> None:
+    """For a worker that has time before its first page."""
+    importlib.import_module("ocr_eval_mcp.pipeline.fallback")
 
 
 @_job

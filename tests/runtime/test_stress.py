@@ -8,9 +8,10 @@ from unittest.mock import Mock
 import psutil
 import pytest
 
-from benchmarks.client import wait_until
-from ocr_eval_mcp.runtime.pool import LocalPool, NoWorkers
-from tests.support import FIXTURES, numbered_pages, pages_logged, posix_only, truth, write_profile
+from benchmarks.client import COMMAND, environment, wait_until
+from ocr_eval_mcp.runtime.launcher import Launcher, NoWorkers
+from ocr_eval_mcp.runtime.pool import LocalPool
+from tests.support import FIXTURES, numbered_pages, pages_logged, posix_only, run_cli, truth, write_profile
 
 pytestmark = posix_only
 
@@ -141,7 +142,29 @@ def test_files_that_change_or_vanish_mid_job(start, engines_dir, tmp_path):
 
 def test_with_no_temporary_folder_the_pool_starts_and_says_so(monkeypatch):
     monkeypatch.setattr("tempfile.gettempdir", Mock(side_effect=FileNotFoundError))
-    pool = LocalPool(1, 1)
+    pool = LocalPool(1, 1, None, Launcher())
     with pytest.raises(NoWorkers) as raised:
         asyncio.run(pool.run(None, 1))
     assert "Free some disk space" in raised.value.problem.hint
+
+
+def test_a_command_that_ends_before_it_needs_its_worker_says_only_why(tmp_path):
+    result = run_cli("ocr", tmp_path / "absent.png")
+    assert result.stderr.splitlines()[1:] == ["  Check the path and its spelling."]
+    assert result.returncode == 1
+
+
+def test_a_killed_command_leaves_no_process(engines_dir, tmp_path):
+    write_profile(engines_dir, "slow", "sleep", 60)
+    arguments = ["ocr", numbered_pages(tmp_path / "in", 1), "--engine", "slow"]
+    with psutil.Popen([*COMMAND, *arguments], env=environment(engines_dir=engines_dir, cache_mb=0)) as command:
+        wait_until(lambda: pages_logged(engines_dir, "slow"))
+        children = command.children(recursive=True)
+        command.kill()
+    assert len(children) >= 3
+    wait_until(lambda: not any(map(is_alive, children)))
+
+
+def is_alive(process):
+    with contextlib.suppress(psutil.NoSuchProcess):
+        return process.status() != psutil.STATUS_ZOMBIE

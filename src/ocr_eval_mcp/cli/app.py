@@ -11,12 +11,17 @@ import os
 import pkgutil
 import sys
 from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ocr_eval_mcp import __version__
 from ocr_eval_mcp.cli.parser import Parser
 from ocr_eval_mcp.errors import OcrError, error_json, problem_of
-from ocr_eval_mcp.settings import Settings, load_settings
+from ocr_eval_mcp.runtime.launcher import Launcher
+
+if TYPE_CHECKING:
+    from ocr_eval_mcp.settings import Settings
 
 # Each command's module and summary. Only the one that runs is imported.
 COMMANDS = {
@@ -24,8 +29,8 @@ COMMANDS = {
     "ocr": ("reading:OCR", "read images, PDFs and folders"),
     "compare": ("comparing:COMPARE", "compare engines with no ground truth"),
     "evaluate": ("evaluating:EVALUATE", "score OCR against transcripts"),
-    "export": ("reading:EXPORT", "write text, Markdown, CSV, JSON, hOCR, ALTO, searchable PDF or rasters"),
-    "view": ("reading:VIEW", "save a picture of a page or region"),
+    "export": ("exporting:EXPORT", "write text, Markdown, CSV, JSON, hOCR, ALTO, searchable PDF or rasters"),
+    "view": ("exporting:VIEW", "save a picture of a page or region"),
     "find": ("editing:FIND", "find words by text, pattern or label"),
     "edit": ("editing:EDIT", "erase or mark words in a copy"),
     "routine": ("editing:ROUTINE", "list routines, or run one over files"),
@@ -33,6 +38,7 @@ COMMANDS = {
     "pack": ("packing:PACK", "draw text as dense pictures for vision models"),
     "cache": ("status:CACHE", "show or clear the page cache"),
 }
+READING_COMMANDS = ("ocr", "compare", "evaluate", "export", "find", "edit", "routine", "review")
 INTERRUPTED = 130
 
 
@@ -88,7 +94,9 @@ def _serve(options: argparse.Namespace, settings: Settings) -> int:
     return 0
 
 
-def _run(options: argparse.Namespace) -> int:
+def _run(options: argparse.Namespace, launcher: Launcher) -> int:
+    from ocr_eval_mcp.settings import load_settings
+
     allowed = {"allowed_dirs": options.allow} if getattr(options, "allow", None) else {}
     settings = load_settings(getattr(options, "env_file", None), **allowed)
     # Only our own log gets the chosen level: libraries' debug lines can quote requests.
@@ -98,7 +106,24 @@ def _run(options: argparse.Namespace) -> int:
         return _serve(options, settings)
     from ocr_eval_mcp.cli.command import execute
 
-    return asyncio.run(execute(options.command, options, settings))
+    return asyncio.run(execute(options.command, options, settings, launcher))
+
+
+def _exit_status(options: argparse.Namespace, launcher: Launcher) -> int:
+    try:
+        status = _run(options, launcher)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except (OcrError, OSError) as error:
+        from ocr_eval_mcp.cli.output import complain
+
+        if getattr(options, "json", False):
+            print(error_json(problem_of(error)))
+        complain(problem_of(error))
+        return 1
+    return status
 
 
 def run() -> None:
@@ -108,20 +133,14 @@ def run() -> None:
         if isinstance(stream, io.TextIOWrapper):
             # Windows would write a pipe in a code page that lacks most letters.
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    options = parse_command_line(sys.argv[1:])
+    arguments = sys.argv[1:]
     try:
-        status = _run(options)
-        sys.stdout.flush()
+        with closing(Launcher()) as launcher:
+            if arguments and arguments[0] in READING_COMMANDS and "--help" not in arguments:
+                launcher.start_ahead()
+            status = _exit_status(parse_command_line(arguments), launcher)
     except KeyboardInterrupt:
         status = INTERRUPTED
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        status = 1
-    except (OcrError, OSError) as error:
-        from ocr_eval_mcp.cli.output import complain
-
-        if getattr(options, "json", False):
-            print(error_json(problem_of(error)))
-        complain(problem_of(error))
-        status = 1
+    # Python would search all that is loaded for garbage once more.
+    gc.freeze()
     sys.exit(status)

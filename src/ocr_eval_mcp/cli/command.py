@@ -14,6 +14,7 @@ from pydantic import BaseModel
 from ocr_eval_mcp.fs.guard import Guard
 from ocr_eval_mcp.runtime.call import Call, Progress
 from ocr_eval_mcp.runtime.host import Host
+from ocr_eval_mcp.runtime.launcher import Launcher
 from ocr_eval_mcp.settings import Settings
 
 
@@ -47,8 +48,8 @@ def _progress_bar() -> Iterator[Progress | None]:
         yield advance
 
 
-async def execute(command: Command, options: argparse.Namespace, settings: Settings) -> int:
-    host = Host(settings, "cli")
+async def execute(command: Command, options: argparse.Namespace, settings: Settings, launcher: Launcher) -> int:
+    host = Host(settings, "cli", launcher)
     try:
         with _progress_bar() as progress, Call(host, Guard(None), bounded=False, progress=progress) as call:
             result, went_well = await command.run(call, options)

@@ -10,7 +10,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import platformdirs
-from filelock import FileLock
 from pydantic import Field
 
 from ocr_eval_mcp.engines import process
@@ -66,6 +65,8 @@ class FineReader(Adapter):
         return replace(probe, hint=probe.hint or "The program was found; only reading a page proves its licence.")
 
     def read(self, canvas: Canvas) -> Sequence[Line]:
+        from filelock import FileLock
+
         engine = self._engine()
         # The desktop editions take one job at a time, from whichever process it comes.
         lock = platformdirs.user_state_path("ocr-eval-mcp") / "finereader.lock"

@@ -8,7 +8,6 @@ from dataclasses import replace
 from ocr_eval_mcp.engines.registry import Spec
 from ocr_eval_mcp.engines.selection import Route
 from ocr_eval_mcp.errors import OcrError
-from ocr_eval_mcp.fusion.judge import judge
 from ocr_eval_mcp.job_types import WorkerContext
 from ocr_eval_mcp.model import Page
 from ocr_eval_mcp.pipeline.cursive import with_cursive_russian
@@ -37,6 +36,8 @@ def read_by_best(context: WorkerContext, given: PageInput, route: Route, prepare
 
     others = [spec for spec in route.tesseracts if spec != route.engine and not spec.probe.lacks([main])]
     if main == FRAKTUR and route.chooses and others:
+        from ocr_eval_mcp.fusion.judge import judge
+
         # The two misread different letters, so the judge's choice of each word beats either.
         pages = [read(route.engine), read(others[0])]
         fused = judge(pages).fused

@@ -20,7 +20,7 @@ from ocr_eval_mcp.errors import Problem, problem_of
 from ocr_eval_mcp.fs.guard import Guard
 from ocr_eval_mcp.jobs import Job
 from ocr_eval_mcp.runtime.host import Host, RunningJob
-from ocr_eval_mcp.runtime.pool import NoWorkers
+from ocr_eval_mcp.runtime.launcher import NoWorkers
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

@@ -21,7 +21,8 @@ from ocr_eval_mcp.job_types import PageRef, WorkerContext
 from ocr_eval_mcp.jobs import Job
 from ocr_eval_mcp.runtime import worker
 from ocr_eval_mcp.runtime.fingerprint import fingerprint
-from ocr_eval_mcp.runtime.pool import NoWorkers, crashed, too_slow
+from ocr_eval_mcp.runtime.launcher import NoWorkers
+from ocr_eval_mcp.runtime.pool import crashed, too_slow
 
 # How long the cluster may be without a worker, as while one restarts, and how often that is looked at.
 CONNECT_SECONDS, WATCH_SECONDS = 10, 1

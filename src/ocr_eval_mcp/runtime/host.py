@@ -13,6 +13,7 @@ from ocr_eval_mcp.fs.cache import Cache
 from ocr_eval_mcp.jobs import Job
 from ocr_eval_mcp.runtime.fingerprint import fingerprint
 from ocr_eval_mcp.runtime.handles import Handles
+from ocr_eval_mcp.runtime.launcher import Launcher
 from ocr_eval_mcp.runtime.pool import LocalPool, Pool
 from ocr_eval_mcp.settings import Settings
 
@@ -31,14 +32,14 @@ class RunningJob:
 
 
 class Host:
-    def __init__(self, settings: Settings, transport: str = "stdio") -> None:
+    def __init__(self, settings: Settings, transport: str = "stdio", launcher: Launcher | None = None) -> None:
         self.settings, self.transport = settings, transport
         self.started = time.monotonic()
         # Now, before the files can change under a server that has loaded them.
         fingerprint()
         self.cache = Cache(settings.cache_dir / "pages", settings.cache_mb)
         networks = settings.cache_dir / "networks" if settings.cache_mb else None
-        self.pool: Pool = LocalPool(settings.workers, settings.page_seconds, networks)
+        self.pool: Pool = LocalPool(settings.workers, settings.page_seconds, networks, launcher or Launcher())
         if settings.dask_scheduler:
             from ocr_eval_mcp.runtime.cluster import ClusterPool
 

@@ -15,6 +15,7 @@ from pathlib import Path
 
 import psutil
 
+from ocr_eval_mcp import jobs
 from ocr_eval_mcp.engines.process import kill_tagged
 from ocr_eval_mcp.errors import OcrError, problem_of
 from ocr_eval_mcp.fs.cache import Cache
@@ -41,21 +42,24 @@ def _leave_the_protocol_streams() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
-def start(janitor: Connection, networks: Path | None, fingerprint: str) -> None:
+def start(janitor: Connection, is_ahead: bool) -> None:
     # Whatever killed the worker that this one replaces may have killed the janitor too.
     with contextlib.suppress(OSError):
         janitor.send(os.getpid())
     _leave_the_protocol_streams()
     hold_to_one_thread()
-    if networks:
-        STORE.cache, STORE.fingerprint = Cache(networks, NETWORKS_MB, compression=0), fingerprint
     # A page makes some 100,000 small objects, and at the usual threshold a tenth of its time goes on searching them.
     gc.set_threshold(200_000)
     # The pool's own handler would have to wait for native code to return.
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    if is_ahead:
+        jobs.load_reading_code()
 
 
-def perform(job: Job[Result], context: WorkerContext) -> Result:
+def perform(job: Job[Result], context: WorkerContext, networks: Path | None = None, fingerprint: str = "") -> Result:
+    """`networks` is the folder of compiled networks, which are kept under the `fingerprint` of the code."""
+    if networks and STORE.cache is None:
+        STORE.cache, STORE.fingerprint = Cache(networks, NETWORKS_MB, compression=0), fingerprint
     try:
         return job.run(context)
     except Exception as error:
