@@ -1,6 +1,7 @@
 import pytest
 
-from ocr_eval_mcp.model import Box, Line, Word
+from ocr_eval_mcp.geometry import Box
+from ocr_eval_mcp.model import Line, Word
 from ocr_eval_mcp.recognition.ctc import likeliest
 from ocr_eval_mcp.recognition.rescoring import rescored
 from ocr_eval_mcp.text.lexicon import Lexicon

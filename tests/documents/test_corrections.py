@@ -9,7 +9,8 @@ from ocr_eval_mcp.documents.corrections.applying import corrected
 from ocr_eval_mcp.documents.corrections.placing import place_of
 from ocr_eval_mcp.documents.corrections.store import Correction, CorrectionStore
 from ocr_eval_mcp.errors import OcrError
-from ocr_eval_mcp.model import Affine, Box, Line, Page, Word, lines_of
+from ocr_eval_mcp.geometry import Affine, Box
+from ocr_eval_mcp.model import Line, Page, Word, lines_of
 from tests.support import posix_only
 
 DIGEST = "ab" * 32

@@ -2,7 +2,8 @@ from dataclasses import replace
 
 from ocr_eval_mcp.fusion.doubts import doubtful_words
 from ocr_eval_mcp.fusion.judge import judge
-from ocr_eval_mcp.model import Box, Line, Page, Word
+from ocr_eval_mcp.geometry import Box
+from ocr_eval_mcp.model import Line, Page, Word
 from ocr_eval_mcp.text.languages import split_words
 
 OPENING = (

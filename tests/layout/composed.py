@@ -9,8 +9,9 @@ import numpy as np
 import pymupdf
 
 from fixtures.drawing import PROSE
+from ocr_eval_mcp.geometry import Box
 from ocr_eval_mcp.layout.rules import Picture
-from ocr_eval_mcp.model import Box, Line, Word
+from ocr_eval_mcp.model import Line, Word
 
 WIDTH, HEIGHT, MARGIN, SIZE = 1000, 1400, 50, 14
 FONT = pymupdf.Font("tiro")

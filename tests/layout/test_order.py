@@ -10,8 +10,9 @@ from pydantic import TypeAdapter
 
 from fixtures import make
 from fixtures.drawing import PROSE, new_pdf, scan, wrap, write, write_lines, write_rows
+from ocr_eval_mcp.geometry import Box
 from ocr_eval_mcp.layout.order import lay_out
-from ocr_eval_mcp.model import Box, Line, Page, Word
+from ocr_eval_mcp.model import Line, Page, Word
 from tests.support import assert_reads
 
 

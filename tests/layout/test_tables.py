@@ -10,8 +10,9 @@ from PIL import Image
 from fixtures.drawing import new_pdf, scan, write, write_rows
 from ocr_eval_mcp.formats.markup_tables import tables_in
 from ocr_eval_mcp.formats.tables import as_csv
+from ocr_eval_mcp.geometry import Affine, Box
 from ocr_eval_mcp.layout.rules import Picture, Rules, find_rules
-from ocr_eval_mcp.model import Affine, Box, Line, Table, TextCell, Word
+from ocr_eval_mcp.model import Line, Table, TextCell, Word
 from tests.layout.statements import statement
 from tests.support import assert_reads, needs_tesseract
 

@@ -7,7 +7,7 @@ import pymupdf
 import pytest
 
 from fixtures import drawing, make
-from ocr_eval_mcp.model import Box
+from ocr_eval_mcp.geometry import Box
 from ocr_eval_mcp.pdf import visibility
 from ocr_eval_mcp.pdf.drawing import Drawing
 from ocr_eval_mcp.pdf.extraction import upright_runs

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from fixtures import drawing
+from ocr_eval_mcp.geometry import Box
 from ocr_eval_mcp.imaging.line_region import LineRegion
-from ocr_eval_mcp.model import Box
 from ocr_eval_mcp.recognition import models, network, rows
 from ocr_eval_mcp.recognition.detector import compiled_detector
 from ocr_eval_mcp.recognition.protocol import Crop

@@ -4,7 +4,8 @@ import re
 import pytest
 
 from ocr_eval_mcp.errors import OcrError
-from ocr_eval_mcp.model import Box, Line, Page, Word, join_words
+from ocr_eval_mcp.geometry import Box
+from ocr_eval_mcp.model import Line, Page, Word, join_words
 from ocr_eval_mcp.search.locate import Locator, Query
 from ocr_eval_mcp.search.phrases import matching_lines
 from tests.support import FIXTURES

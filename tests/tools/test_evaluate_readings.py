@@ -51,6 +51,7 @@ def test_markdown_is_a_truth_only_where_there_is_no_other(server, tmp_path):
     [
         ("Paid 1,234.50 on 12/03", "12/03 Paid: $1,234.50.", 0),
         ("7 and 7, -5.00 or .5", "7 and 1, 5.00 or 5", 0.75),
+        ("Balance -₹5", "Balance ₹5", 1),
         ("no numbers", "no 5", None),
     ],
 )

@@ -11,8 +11,8 @@ from PIL import Image, ImageDraw, ImageFont
 from ocr_eval_mcp.editing.images import RED, saved
 from ocr_eval_mcp.editing.marks import Window
 from ocr_eval_mcp.editing.view import LONGEST_SIDE, encoded
+from ocr_eval_mcp.geometry import Affine, Box
 from ocr_eval_mcp.job_types import Options, PageRef
-from ocr_eval_mcp.model import Affine, Box
 from ocr_eval_mcp.pipeline.page_input import PageInput
 
 # In pixels. A crop is drawn with its words this high, unless it would then be longer than a sheet.

@@ -10,8 +10,8 @@ import numpy as np
 from PIL import Image
 
 from ocr_eval_mcp.editing.marks import Mark, erasing
+from ocr_eval_mcp.geometry import Box
 from ocr_eval_mcp.imaging.page_image import Pixels
-from ocr_eval_mcp.model import Box
 from ocr_eval_mcp.pdf.glyphs import Glyph
 from ocr_eval_mcp.pdf.omitting import PageGlyphs
 

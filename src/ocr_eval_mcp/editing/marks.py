@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from ocr_eval_mcp.errors import OcrError
-from ocr_eval_mcp.model import Affine, Box
+from ocr_eval_mcp.geometry import Affine, Box
 
 Operation = Literal["erase", "highlight", "circle", "rectangle"]
 Fill = Literal["white", "black"]

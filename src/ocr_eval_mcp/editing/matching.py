@@ -8,7 +8,8 @@ from itertools import accumulate, pairwise
 
 from ocr_eval_mcp.editing.marks import Mark, Quad
 from ocr_eval_mcp.fusion.doubts import doubtful_words
-from ocr_eval_mcp.model import Page, Word, enclosing, join_words
+from ocr_eval_mcp.geometry import enclosing
+from ocr_eval_mcp.model import Page, Word, join_words
 from ocr_eval_mcp.search.labels import runs_down
 from ocr_eval_mcp.search.locate import Locator, Query
 

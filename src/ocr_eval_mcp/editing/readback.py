@@ -11,8 +11,8 @@ from PIL import Image
 
 from ocr_eval_mcp.editing.marks import Fill, Mark, Point
 from ocr_eval_mcp.errors import OcrError
+from ocr_eval_mcp.geometry import Box
 from ocr_eval_mcp.imaging.line_region import LineRegion
-from ocr_eval_mcp.model import Box
 from ocr_eval_mcp.recognition.verification import may_show
 
 # In pixels: the edge of a region, which compression may blur.

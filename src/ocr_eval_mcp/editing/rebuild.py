@@ -15,10 +15,11 @@ from ocr_eval_mcp.editing.lifting import LEAST_CONTRAST, lift
 from ocr_eval_mcp.editing.marks import Mark, Remains, erasing
 from ocr_eval_mcp.editing.readback import require_gone, still_there
 from ocr_eval_mcp.editing.remains import remaining, remains_of, under_marks, without_lifted
+from ocr_eval_mcp.geometry import Affine, Box
 from ocr_eval_mcp.imaging.compact import compact
 from ocr_eval_mcp.imaging.embedding import Embedded
 from ocr_eval_mcp.job_types import Options, PageRef
-from ocr_eval_mcp.model import Affine, Box, Page, Word
+from ocr_eval_mcp.model import Page, Word
 from ocr_eval_mcp.pdf.omitting import PageGlyphs
 from ocr_eval_mcp.pdf.picture_pages import PicturePage, bind, faithful_dpi, word_middles
 from ocr_eval_mcp.pipeline.page_input import PageInput

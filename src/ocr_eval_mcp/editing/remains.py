@@ -8,7 +8,8 @@ from dataclasses import replace
 import numpy as np
 
 from ocr_eval_mcp.editing.marks import Mark, Remains, erasing
-from ocr_eval_mcp.model import Box, Line, Page, Word, enclosing
+from ocr_eval_mcp.geometry import Box, enclosing
+from ocr_eval_mcp.model import Line, Page, Word
 from ocr_eval_mcp.search.labels import with_labels_apart
 from ocr_eval_mcp.search.locate import Locator
 from ocr_eval_mcp.search.phrases import folded

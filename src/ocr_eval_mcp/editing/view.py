@@ -10,8 +10,8 @@ from PIL import Image, ImageDraw, ImageFont
 from ocr_eval_mcp import limits
 from ocr_eval_mcp.editing.images import RED, saved
 from ocr_eval_mcp.editing.marks import within_page
+from ocr_eval_mcp.geometry import Box
 from ocr_eval_mcp.job_types import Options, PageRef
-from ocr_eval_mcp.model import Box
 from ocr_eval_mcp.pipeline.page_input import PageInput
 
 LONGEST_SIDE, SHORTEST_VIEW, LARGEST_ZOOM = 1560, 600, 4

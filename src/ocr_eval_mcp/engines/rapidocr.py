@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any, Literal
 
 from ocr_eval_mcp.engines.protocol import Adapter, Canvas, Probe, stamp
-from ocr_eval_mcp.model import Box, Line, Word, enclosing
+from ocr_eval_mcp.geometry import Box, enclosing
+from ocr_eval_mcp.model import Line, Word
 from ocr_eval_mcp.text.languages import LANGUAGES, RAPIDOCR_SCRIPTS
 
 BUNDLED_LANGUAGES = tuple(code for code, language in LANGUAGES.items() if language.script in RAPIDOCR_SCRIPTS)

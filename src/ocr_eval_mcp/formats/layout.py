@@ -9,7 +9,8 @@ from typing import Any, get_args
 from ocr_eval_mcp import __version__
 from ocr_eval_mcp.formats.markup import implies_space
 from ocr_eval_mcp.formats.tables import cell_lines, slots_of
-from ocr_eval_mcp.model import Block, BlockKind, Box, Line, Page, Word, enclosing, join_words, mean_confidence
+from ocr_eval_mcp.geometry import Box, enclosing
+from ocr_eval_mcp.model import Block, BlockKind, Line, Page, Word, join_words, mean_confidence
 
 ALTO = "http://www.loc.gov/standards/alto/ns-v4#"
 XHTML = "http://www.w3.org/1999/xhtml"

@@ -9,8 +9,9 @@ from itertools import accumulate, pairwise
 
 from ocr_eval_mcp.formats.paragraphs import Unwrapper
 from ocr_eval_mcp.formats.tables import as_html, table_of
+from ocr_eval_mcp.geometry import enclosing
 from ocr_eval_mcp.layout.prose import BULLETS, continuity, ends_sentence, is_number, runs_on
-from ocr_eval_mcp.model import FURNITURE, Block, Line, Page, Table, enclosing
+from ocr_eval_mcp.model import FURNITURE, Block, Line, Page, Table
 
 # A line with this many characters is taken for running text.
 LONG_LINE = 35

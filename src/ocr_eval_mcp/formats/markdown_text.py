@@ -14,6 +14,7 @@ from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
 from ocr_eval_mcp.formats.html_text import TAG, Tags, html_text
+from ocr_eval_mcp.text.words import CURRENCY_SIGNS
 
 # The parser drops whatever is nested more than 20 deep.
 DEEPEST = 16
@@ -21,7 +22,7 @@ DEEPEST = 16
 _PART = re.compile(r".{1,4000}\Z|.{1,4000}\n|.{1,4000} |.{4000}", re.S)
 _RAW = {"html", "table", "tr", "td", "th", "p", "pre", "script", "style"}
 _DELIMITER_ROW = re.compile(r"(?=.*\|)(?=.*-)[|: \t-]++")
-_AMOUNT = re.compile(r"[$£€¥]?\s?\d[\d,.]*[.,]\d\d\s?[$£€¥%]?")
+_AMOUNT = re.compile(rf"[{CURRENCY_SIGNS}]?\s?\d[\d,.]*[.,]\d\d\s?[{CURRENCY_SIGNS}%]?")
 _CHECK_BOX = re.compile(r"\[([ xX])\](?=\s|$)")
 _FOOTNOTE = re.compile(r"\[\^(\w{1,9})\]:?")
 _TIMES = re.compile(r"(?<=[0-9A-Za-z])\*(?=[0-9])")

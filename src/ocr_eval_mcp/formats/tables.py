@@ -10,13 +10,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise, product
 
 from ocr_eval_mcp.formats.paragraphs import Unwrapper
-from ocr_eval_mcp.model import Block, Box, Cell, Line, Page, Table, TextCell, Word, join_words
+from ocr_eval_mcp.geometry import Box
+from ocr_eval_mcp.model import Block, Cell, Line, Page, Table, TextCell, Word, join_words
+from ocr_eval_mcp.text.words import CURRENCY_SIGNS
 
 # With these first, a spreadsheet takes a cell for a formula.
 _FORMULA = re.compile(r"[\t\r\n]|[\s\x00-\x1f]*[-+=@＝＋－＠]")
 # A space stands only before three digits, so that +44 20 7946 0958 is no amount.
 _DIGITS = r"\d(?:[\d,.']|[ \u00a0\u202f](?=\d{3}(?!\d)))*|[.,]\d+"
-_SIGNED_AMOUNT = re.compile(rf"([-+−–]) ?([$€£¥₹]?(?:{_DIGITS})(?:[eE][-+]?\d+)?[ \u00a0\u202f]?[%€]?)")
+_SIGNED_AMOUNT = re.compile(rf"([-+−–]) ?([{CURRENCY_SIGNS}]?(?:{_DIGITS})(?:[eE][-+]?\d+)?[ \u00a0\u202f]?[%€]?)")
 
 
 def tables_of(page: Page) -> Iterator[Table]:

@@ -13,7 +13,7 @@ from ocr_eval_mcp.fusion.readings import Reading, Readings
 from ocr_eval_mcp.fusion.tokens import Token, spelling
 from ocr_eval_mcp.fusion.weights import Features, score
 from ocr_eval_mcp.imaging.ink import Writing
-from ocr_eval_mcp.text.words import bag, plain
+from ocr_eval_mcp.text.words import CURRENCY_SIGNS, bag, plain
 
 # In expected word error. A text has no vote past twice the best reading's and this, nor a witness past that and more.
 WEAK_TEXT, WEAK_WITNESS = 0.1, 0.4
@@ -23,7 +23,7 @@ POOR_BACKBONE = 0.15
 NOISE = 0.5
 # Unread ink that a blank page may have.
 STRAY_LETTERS = 14
-_NUMBER_MARKS = re.compile(r"(?<=\d)[.,](?=\d)|(?<!\w)-(?=[$£€]?\d)")
+_NUMBER_MARKS = re.compile(rf"(?<=\d)[.,](?=\d)|(?<!\w)-(?=[{CURRENCY_SIGNS}]?\d)")
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,8 +12,8 @@ from ocr_eval_mcp.fusion.readings import LEAST_LETTERS, Reading
 from ocr_eval_mcp.fusion.surroundings import surroundings
 from ocr_eval_mcp.fusion.tokens import confidence_of, key_of, one_line, words_of
 from ocr_eval_mcp.fusion.weights import Features, logit
+from ocr_eval_mcp.geometry import Box, enclosing
 from ocr_eval_mcp.imaging.ink import room_between
-from ocr_eval_mcp.model import Box, enclosing
 from ocr_eval_mcp.recognition.verification import lattice_support
 from ocr_eval_mcp.text.languages import is_unspaced
 from ocr_eval_mcp.text.old_russian import OldSpelling

@@ -17,8 +17,8 @@ from ocr_eval_mcp.fusion.numbers import NUMBER_WEIGHT, changed_numbers, has_amou
 from ocr_eval_mcp.fusion.readings import Reading
 from ocr_eval_mcp.fusion.result import LEAST_LEGIBILITY, Finding, Kind
 from ocr_eval_mcp.fusion.tokens import Token, confidence_of, one_line
+from ocr_eval_mcp.geometry import Box, enclosing
 from ocr_eval_mcp.imaging.ink import Writing, room_between
-from ocr_eval_mcp.model import Box, enclosing
 from ocr_eval_mcp.text.languages import is_unspaced
 
 SURE = 0.85

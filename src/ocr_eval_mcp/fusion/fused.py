@@ -13,7 +13,8 @@ from ocr_eval_mcp.fusion.evidence import trust
 from ocr_eval_mcp.fusion.readings import Reading
 from ocr_eval_mcp.fusion.tokens import one_line, spelling, words_of
 from ocr_eval_mcp.fusion.voting import Vote
-from ocr_eval_mcp.model import Box, Dispute, Line, Page, Word, enclosing
+from ocr_eval_mcp.geometry import Box, enclosing
+from ocr_eval_mcp.model import Dispute, Line, Page, Word
 
 MOST_ALTERNATIVES = 3
 LONGEST_DISPUTE = 20

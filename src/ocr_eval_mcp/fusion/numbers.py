@@ -14,10 +14,10 @@ from ocr_eval_mcp.fusion.ensemble import Ensemble
 from ocr_eval_mcp.fusion.readings import Reading
 from ocr_eval_mcp.fusion.result import Finding
 from ocr_eval_mcp.fusion.tokens import confidence_of, one_line, words_of
-from ocr_eval_mcp.model import enclosing
+from ocr_eval_mcp.geometry import enclosing
 from ocr_eval_mcp.recognition.verification import lattice_support
 from ocr_eval_mcp.text.lookalikes import as_digits
-from ocr_eval_mcp.text.words import has_digit, plain
+from ocr_eval_mcp.text.words import CURRENCY_SIGNS, has_digit, plain
 
 # A wrong number ranks as high as a passage of this many letters.
 NUMBER_WEIGHT = 100
@@ -29,7 +29,7 @@ LONGEST = 80
 # Digits, with the letters among them that engines mistake for digits.
 _FIGURES = re.compile(r"(?<![^\W\dOolI])[OolI]*\d[\dOolI]*(?![^\W\d])|(?<=\d[.,])[OolI]+\b|\b[OolI]+(?=[.,]\d)|\d+")
 _DECIMAL_MARK = re.compile(r"(?<=\d)[.,](?=\d)(?!\d{3}(?!\d))")
-_MINUS = re.compile(r"(?<![\w.,-])-[$£€]?\d")
+_MINUS = re.compile(rf"(?<![\w.,-])-[{CURRENCY_SIGNS}]?\d")
 _AMOUNT = re.compile(r"\d[.,]\d\d\b")
 
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
-from ocr_eval_mcp.model import Box, Page
+from ocr_eval_mcp.geometry import Box
+from ocr_eval_mcp.model import Page
 
 Kind = Literal["invented", "omitted", "changed_number", "repeated"]
 # In word error: a gap that does not matter.

@@ -9,7 +9,7 @@ from statistics import median
 from ocr_eval_mcp.fusion.ensemble import Ensemble
 from ocr_eval_mcp.fusion.tokens import confidence_of
 from ocr_eval_mcp.fusion.weights import Features
-from ocr_eval_mcp.model import enclosing
+from ocr_eval_mcp.geometry import enclosing
 
 # Slots on each side that count as nearby.
 NEARBY = 8

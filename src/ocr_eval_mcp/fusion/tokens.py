@@ -7,14 +7,15 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from ocr_eval_mcp.model import Affine, Box, Line, Page, Word, enclosing, mean_confidence
+from ocr_eval_mcp.geometry import Affine, Box, enclosing
+from ocr_eval_mcp.model import Line, Page, Word, mean_confidence
 from ocr_eval_mcp.text.languages import split_words
-from ocr_eval_mcp.text.words import plain, split_word
+from ocr_eval_mcp.text.words import CURRENCY_SIGNS, plain, split_word
 
 # Keeps a row of dashes, or a loop of them, from becoming one endless token.
 MOST_WORDS = 6
 # These belong to the number after them.
-SIGNS = "-+$£€¥#("
+SIGNS = f"-+{CURRENCY_SIGNS}#("
 _NUMBER_GAP = re.compile(r"\d[-./)] \d.?|.?\d /\d")
 
 

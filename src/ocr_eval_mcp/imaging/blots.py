@@ -11,8 +11,8 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ocr_eval_mcp.geometry import Box, enclosing
 from ocr_eval_mcp.imaging.page_image import Pixels
-from ocr_eval_mcp.model import Box, enclosing
 
 Mask = NDArray[np.bool_]
 

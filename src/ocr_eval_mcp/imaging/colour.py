@@ -5,8 +5,8 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
+from ocr_eval_mcp.geometry import Box
 from ocr_eval_mcp.imaging.page_image import Pixels, grey, ink_mask
-from ocr_eval_mcp.model import Box
 
 # The least contrast in some colour channel, and how many times that in grey it must be.
 CONTRAST, HIDDEN = 60, 3

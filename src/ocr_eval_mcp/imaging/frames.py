@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ocr_eval_mcp.geometry import Box
 from ocr_eval_mcp.imaging.blots import Mask, Patch, runs
 from ocr_eval_mcp.imaging.page_image import Pixels
-from ocr_eval_mcp.model import Box
 
 # In line heights.
 NARROWEST_CELL, WIDEST_CELL, TALLEST_CELL = 0.5, 2.0, 2.2

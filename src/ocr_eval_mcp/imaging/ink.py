@@ -10,8 +10,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from ocr_eval_mcp.geometry import Affine, Box
 from ocr_eval_mcp.imaging.page_image import Pixels, ink_mask, resized
-from ocr_eval_mcp.model import Affine, Box, Page
+from ocr_eval_mcp.model import Page
 
 # The page is looked at where a line of its print is this many pixels high, and a letter then about this wide.
 LINE_PIXELS, LETTER_PIXELS = 24, 9

@@ -9,8 +9,8 @@ from itertools import pairwise
 import cv2
 import numpy as np
 
+from ocr_eval_mcp.geometry import Affine, Box
 from ocr_eval_mcp.imaging.page_image import Pixels, rotation
-from ocr_eval_mcp.model import Affine, Box
 
 # In line heights: how far the tips of letters may stand out of their region.
 OVERHANG = 0.06

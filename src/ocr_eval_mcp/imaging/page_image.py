@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from ocr_eval_mcp.model import Affine, Box
+from ocr_eval_mcp.geometry import Affine, Box
 
 Pixels = NDArray[np.uint8]
 COLOUR_SAMPLE = 300_000

@@ -6,11 +6,11 @@ import math
 from collections.abc import Iterator
 from itertools import pairwise
 
+from ocr_eval_mcp.geometry import Box
 from ocr_eval_mcp.layout.pieces import ByHeight, is_near, pitch_of
 from ocr_eval_mcp.layout.prose import continuity, ends_sentence
 from ocr_eval_mcp.layout.rules import Rules
 from ocr_eval_mcp.layout.stacks import LONG_PROSE, Stacks, box_of, has_prose, pieces_of, sides_of
-from ocr_eval_mcp.model import Box
 
 # How much better the sentences must fit, for columns to end at a blank stripe, or to go on past a rule or a caption.
 TO_END, TO_GO_ON = 1.5, 2.0

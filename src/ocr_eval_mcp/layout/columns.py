@@ -6,12 +6,12 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import combinations
 
+from ocr_eval_mcp.geometry import Box
 from ocr_eval_mcp.layout.bands import Bands, chunks_of, section_break
 from ocr_eval_mcp.layout.pieces import ByHeight, Piece, Pieces, is_near, pitch_of, rows_of
 from ocr_eval_mcp.layout.prose import ends_sentence, is_amount, is_number
 from ocr_eval_mcp.layout.rules import Rules
 from ocr_eval_mcp.layout.stacks import LONG_PROSE, Stacks, box_of, has_prose, pieces_of, sides_of
-from ocr_eval_mcp.model import Box
 
 # Gutters are looked for at the edges of text, and only at this many of those that most lines have.
 MOST_GUTTERS = 32

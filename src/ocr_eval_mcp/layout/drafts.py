@@ -5,9 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from ocr_eval_mcp.geometry import Box, enclosing
 from ocr_eval_mcp.layout.pieces import Pieces, extent, joined, rows_of
 from ocr_eval_mcp.layout.tables import Span
-from ocr_eval_mcp.model import Block, BlockKind, Box, Cell, Line, enclosing
+from ocr_eval_mcp.model import Block, BlockKind, Cell, Line
 
 
 @dataclass(eq=False)

@@ -6,10 +6,11 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
+from ocr_eval_mcp.geometry import Box
 from ocr_eval_mcp.layout.drafts import Draft
 from ocr_eval_mcp.layout.pieces import around
 from ocr_eval_mcp.layout.prose import has_amount
-from ocr_eval_mcp.model import FURNITURE, BlockKind, Box
+from ocr_eval_mcp.model import FURNITURE, BlockKind
 
 # Shares of the sheet: how far in furniture may lie, and how far if nothing but its place and size speak for it.
 MARGIN, OUTER_MARGIN = 0.2, 0.115

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
+from ocr_eval_mcp.geometry import Box, Segment, enclosing
 from ocr_eval_mcp.layout.columns import regions_of
 from ocr_eval_mcp.layout.gutters import cut_at_gutters, cut_at_rules, join_broken_lines
 from ocr_eval_mcp.layout.pieces import (
@@ -26,7 +27,7 @@ from ocr_eval_mcp.layout.prose import continuity, ends_sentence, starts_caption
 from ocr_eval_mcp.layout.rules import Rules
 from ocr_eval_mcp.layout.stacks import stacks_of
 from ocr_eval_mcp.layout.wrapping import with_wrapped_cells
-from ocr_eval_mcp.model import Block, Box, Line, Segment, enclosing
+from ocr_eval_mcp.model import Block, Line
 
 # How many paragraphs a side bar may have, to be moved out of a sentence.
 LONGEST_ASIDE = 12

@@ -9,7 +9,8 @@ from functools import cached_property
 from itertools import pairwise
 from statistics import median
 
-from ocr_eval_mcp.model import Affine, Box, Line, Word, enclosing, join_words
+from ocr_eval_mcp.geometry import Affine, Box, enclosing
+from ocr_eval_mcp.model import Line, Word, join_words
 from ocr_eval_mcp.text.languages import is_right_to_left, is_unspaced
 
 # Text has at least this many letters a line, which labels and amounts seldom have.

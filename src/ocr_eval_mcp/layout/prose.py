@@ -5,12 +5,13 @@ from __future__ import annotations
 import re
 
 from ocr_eval_mcp.text.languages import is_unspaced
+from ocr_eval_mcp.text.words import CURRENCY_SIGNS
 
 BULLETS = "•●○◦▪▫■□◆◇♦❖►▸▶➢➤‣⁃∙·*–—\\-✓✔\ue000-\uf8ff"
 _MARKER = re.compile(rf"[{BULLETS}]|\(?(\d{{1,3}}|[a-zA-Z]|[ivx]{{2,4}}|[IVX]{{2,4}})[.)]|\[\d{{1,3}}\]")
 _SENTENCE_END = re.compile(r"[.!?:。！？：…؟।][\s\"'”’“»«)\]」』）]*[\d⁰¹²³⁴-⁹]{0,2}$")
 _CAPTION = re.compile(r"(fig|tab|abb|plate|photo|chart|exhibit|рис|табл|图|圖|図|表)\w*\.?\s*[\dIVX]", re.IGNORECASE)
-_AMOUNT = re.compile(r"[$€£¥₹]\s?\d|(?<![\w./,:])\d+(?:[,.']\d{3})*[.,]\d\d(?![\d./,:])")
+_AMOUNT = re.compile(rf"[{CURRENCY_SIGNS}]\s?\d|(?<![\w./,:])\d+(?:[,.']\d{{3}})*[.,]\d\d(?![\d./,:])")
 _NUMBER = re.compile(r"[\W\d_]*\d[\W\d_]*(?:[^\W\d_]{1,3}\W*)?|[A-Z]{1,3}\W*\d[\W\d]*")
 
 

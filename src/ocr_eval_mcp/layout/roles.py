@@ -6,13 +6,14 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
+from ocr_eval_mcp.geometry import Box
 from ocr_eval_mcp.layout.drafts import Draft
 from ocr_eval_mcp.layout.furniture import mark_furniture
 from ocr_eval_mcp.layout.order import is_left_open
 from ocr_eval_mcp.layout.pieces import Piece, pitch_of
 from ocr_eval_mcp.layout.prose import continuity, ends_sentence, has_amount, is_list_marker, is_number, starts_caption
 from ocr_eval_mcp.layout.typeface import Typefaces
-from ocr_eval_mcp.model import FURNITURE, BlockKind, Box
+from ocr_eval_mcp.model import FURNITURE, BlockKind
 
 PLAIN_BULLETS = "•●▪■◦➢►"
 TEXT = ("paragraph", "list_item")

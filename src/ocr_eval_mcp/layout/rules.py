@@ -11,8 +11,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from ocr_eval_mcp.geometry import Affine, Box, Segment
 from ocr_eval_mcp.imaging.page_image import Pixels, resized
-from ocr_eval_mcp.model import Affine, Box, Line, Segment
+from ocr_eval_mcp.model import Line
 
 # Rules are sought at a scale where a line of print is about this high, in no more pixels than this.
 PRINT_PIXELS, MOST_PIXELS = 15, 4_000_000

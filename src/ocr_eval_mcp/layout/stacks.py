@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from itertools import pairwise
 from statistics import median
 
+from ocr_eval_mcp.geometry import Box
 from ocr_eval_mcp.layout.pieces import WORDY_LETTERS, ByHeight, Piece, Pieces, around, extent, is_near, pitch_of
 from ocr_eval_mcp.layout.prose import runs_on
 from ocr_eval_mcp.layout.rules import Rules
-from ocr_eval_mcp.model import Box
 
 # In line heights: the step of double-spaced type.
 LONGEST_STEP = 2.5

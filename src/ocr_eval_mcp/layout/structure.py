@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
+from ocr_eval_mcp.geometry import Affine, Box, Segment
 from ocr_eval_mcp.layout.drafts import Draft
 from ocr_eval_mcp.layout.gutters import cut_at_rules
 from ocr_eval_mcp.layout.pieces import Piece, Pieces, has_boxes, levelling, piece_of
@@ -13,7 +14,7 @@ from ocr_eval_mcp.layout.rules import Picture, Rules, find_rules
 from ocr_eval_mcp.layout.table_areas import table_areas, without_title_and_notes
 from ocr_eval_mcp.layout.tables import cells_of
 from ocr_eval_mcp.layout.typeface import Typefaces
-from ocr_eval_mcp.model import Affine, Block, BlockKind, Box, Page, Segment, Type
+from ocr_eval_mcp.model import Block, BlockKind, Page, Type
 
 # Given the page's lines as type, and its rules.
 RegionFinder = Callable[[Iterable[Type], Sequence[Segment]], Sequence[Block]]

@@ -7,11 +7,12 @@ from itertools import compress
 
 import numpy as np
 
+from ocr_eval_mcp.geometry import Box
 from ocr_eval_mcp.layout.pieces import Pieces, around, extent, rows_of, usual_height
 from ocr_eval_mcp.layout.prose import is_list_marker, starts_caption
 from ocr_eval_mcp.layout.rules import Rules
 from ocr_eval_mcp.layout.wrapping import aligned_runs
-from ocr_eval_mcp.model import Block, Box
+from ocr_eval_mcp.model import Block
 
 
 def table_areas(lines: list[Pieces], rules: Rules, regions: Sequence[Block]) -> list[Box]:

@@ -14,10 +14,10 @@ from ocr_eval_mcp.layout.pieces import Piece, Pieces, extent, joined, pitch_of
 from ocr_eval_mcp.layout.prose import is_number
 from ocr_eval_mcp.layout.rules import Rules
 from ocr_eval_mcp.model import join_words
+from ocr_eval_mcp.text.words import CURRENCIES
 
 # In characters: a gap that may part two cells, and one that does where other rows have a boundary.
 CELL_GAP, NARROW_GAP = 1.35, 0.8
-CURRENCIES = tuple("$€£¥₹")
 _PREFIX = re.compile("[(<>≤≥±•●○◦▪■◆►➢\ue000-\uf8ff]")
 _LEADER = re.compile(r"[.…·_]{2,}")
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 from itertools import pairwise
 from statistics import median, median_low
 
+from ocr_eval_mcp.geometry import Box
 from ocr_eval_mcp.layout.pieces import usual_height
 from ocr_eval_mcp.layout.prose import is_amount, is_list_marker, is_number
 from ocr_eval_mcp.layout.rules import Rules
 from ocr_eval_mcp.layout.table_columns import Entry
-from ocr_eval_mcp.model import Box
 
 Entries = list[Entry]
 # A table's head has at most this many lines.

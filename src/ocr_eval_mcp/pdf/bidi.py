@@ -8,11 +8,11 @@ from bisect import bisect
 from collections.abc import Iterator
 from itertools import pairwise
 
-from ocr_eval_mcp.pdf.glyphs import Glyph, Run
+from ocr_eval_mcp.pdf.glyphs import SPACE, Glyph, Run
 from ocr_eval_mcp.text.languages import has_right_to_left, is_right_to_left
 
-# In font sizes: the narrowest space, and the widest within a line.
-SPACE, GUTTER = 0.14, 1.2
+# In font sizes: the widest space within a line.
+GUTTER = 1.2
 _MIRRORED = str.maketrans("()[]{}", ")(][}{")
 # Patterns over one letter for each glyph: L and R for the directions, 9 a digit, `,` a separator, $ a sign.
 # % only ever follows its number, though Arabic prints it on the left.

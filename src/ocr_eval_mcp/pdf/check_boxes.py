@@ -8,7 +8,7 @@ from typing import Any
 import cv2
 import pymupdf
 
-from ocr_eval_mcp.model import Box
+from ocr_eval_mcp.geometry import Box
 from ocr_eval_mcp.pdf import loading
 from ocr_eval_mcp.pdf.drawing import Drawing
 from ocr_eval_mcp.pdf.glyphs import Glyph, Run, without

@@ -11,8 +11,8 @@ import numpy as np
 import pymupdf
 from pymupdf import mupdf
 
+from ocr_eval_mcp.geometry import Affine, Box
 from ocr_eval_mcp.imaging.page_image import Pixels
-from ocr_eval_mcp.model import Affine, Box
 from ocr_eval_mcp.pdf import loading
 
 TEXT_FLAGS = mupdf.FZ_STEXT_MEDIABOX_CLIP | mupdf.FZ_STEXT_PRESERVE_WHITESPACE | mupdf.FZ_STEXT_ACCURATE_BBOXES

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from statistics import median
 from typing import Any
 
-from ocr_eval_mcp.model import Affine, Box
+from ocr_eval_mcp.geometry import Affine, Box
 from ocr_eval_mcp.pdf import loading
 from ocr_eval_mcp.pdf.drawing import Drawing
 from ocr_eval_mcp.pdf.glyphs import LEVEL, SPACE, Glyph, Run

@@ -19,7 +19,7 @@ import pymupdf
 from numpy.typing import NDArray
 from pymupdf import mupdf
 
-from ocr_eval_mcp.model import Box
+from ocr_eval_mcp.geometry import Box
 from ocr_eval_mcp.pdf.drawing import Drawing, painted
 from ocr_eval_mcp.pdf.glyphs import Key
 from ocr_eval_mcp.text.lookalikes import glyph_shape

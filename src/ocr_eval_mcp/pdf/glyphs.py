@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from ocr_eval_mcp.model import Box
+from ocr_eval_mcp.geometry import Box
 
 # A glyph's font, id and text.
 Key = tuple[str, int, str]

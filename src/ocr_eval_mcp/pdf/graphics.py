@@ -9,8 +9,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from ocr_eval_mcp.geometry import Affine, Box, enclosing
 from ocr_eval_mcp.imaging.page_image import Pixels, resized
-from ocr_eval_mcp.model import Affine, Box, Line, enclosing, join_words
+from ocr_eval_mcp.model import Line, join_words
 from ocr_eval_mcp.pdf.visibility import Proof
 
 # The heights of letters, in pixels of the proof.

@@ -19,8 +19,8 @@ import pymupdf
 import yaml
 from numpy.typing import NDArray
 
+from ocr_eval_mcp.geometry import Box
 from ocr_eval_mcp.imaging.page_image import Pixels
-from ocr_eval_mcp.model import Box
 
 # ONNX Runtime, which the package imports, reports usage over the network unless this is set before it loads.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"

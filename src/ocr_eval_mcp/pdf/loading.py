@@ -16,8 +16,8 @@ import pymupdf
 from ocr_eval_mcp import limits
 from ocr_eval_mcp.errors import OcrError
 from ocr_eval_mcp.fs.files import Source
+from ocr_eval_mcp.geometry import Affine
 from ocr_eval_mcp.imaging.page_image import PageImage, Pixels
-from ocr_eval_mcp.model import Affine
 
 # A page is drawn with at most USUAL_PIXELS, or as many as its own pictures have, up to MOST_PIXELS.
 USUAL_PIXELS, MOST_PIXELS = 40_000_000, 150_000_000

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 from pymupdf import mupdf
 
+from ocr_eval_mcp.geometry import Box, enclosing
 from ocr_eval_mcp.imaging.page_image import Pixels
-from ocr_eval_mcp.model import Box, Page, enclosing
+from ocr_eval_mcp.model import Page
 from ocr_eval_mcp.pdf import loading
 from ocr_eval_mcp.pdf.drawing import Drawing
 from ocr_eval_mcp.pdf.extraction import upright_runs

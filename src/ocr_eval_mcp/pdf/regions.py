@@ -8,8 +8,9 @@ from typing import Any
 
 import pymupdf
 
+from ocr_eval_mcp.geometry import Affine, Box, Segment
 from ocr_eval_mcp.imaging.page_image import Pixels, resized
-from ocr_eval_mcp.model import Affine, Block, BlockKind, Box, Segment, Type
+from ocr_eval_mcp.model import Block, BlockKind, Type
 from ocr_eval_mcp.pdf.layout_model import labelled_regions
 
 KINDS: dict[str, BlockKind] = {

@@ -7,9 +7,10 @@ from typing import Any
 
 import pymupdf
 
+from ocr_eval_mcp.geometry import Affine, Box, enclosing
 from ocr_eval_mcp.imaging.embedding import embedded, of_pixels
 from ocr_eval_mcp.job_types import Options, PageRef
-from ocr_eval_mcp.model import Affine, Box, Page, Word, enclosing, join_words
+from ocr_eval_mcp.model import Page, Word, join_words
 from ocr_eval_mcp.pdf import loading, writing
 from ocr_eval_mcp.search.labels import runs_down
 from ocr_eval_mcp.text.languages import is_right_to_left

@@ -56,9 +56,8 @@ def _respaced(runs: list[Run], enlarged: set[Glyph]) -> list[Run]:
 
 def _mend_marks(runs: list[Run], bitmaps: set[Glyph]) -> None:
     for run in runs:
-        size = _least_size(run.glyphs)
         for glyph in bitmaps.intersection(run.glyphs) if run.level else ():
-            if glyph.text in _TEX_MARKS and glyph.y - glyph.box.y0 < 0.2 * size:
+            if glyph.text in _TEX_MARKS and glyph.y - glyph.box.y0 < 0.2 * _least_size(run.glyphs):
                 glyph.text = _TEX_MARKS[glyph.text]
 
 

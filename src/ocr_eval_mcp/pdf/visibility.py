@@ -12,8 +12,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from ocr_eval_mcp.geometry import Affine
 from ocr_eval_mcp.imaging.page_image import Pixels
-from ocr_eval_mcp.model import Affine
 from ocr_eval_mcp.pdf.drawing import Drawing
 from ocr_eval_mcp.pdf.glyphs import Glyph, Run
 

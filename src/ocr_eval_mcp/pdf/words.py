@@ -9,7 +9,8 @@ from dataclasses import replace
 from itertools import groupby, pairwise
 from statistics import median
 
-from ocr_eval_mcp.model import LONGEST_WORD, Box, Line, Word
+from ocr_eval_mcp.geometry import Box
+from ocr_eval_mcp.model import LONGEST_WORD, Line, Word
 from ocr_eval_mcp.pdf.glyphs import Glyph, Run, without
 from ocr_eval_mcp.text.languages import is_unspaced
 from ocr_eval_mcp.text.lexicon import Lexicon, rank_languages

@@ -7,8 +7,8 @@ from typing import Any
 
 import pymupdf
 
+from ocr_eval_mcp.geometry import Affine
 from ocr_eval_mcp.imaging.embedding import Embedded
-from ocr_eval_mcp.model import Affine
 from ocr_eval_mcp.pdf.loading import affine
 
 

@@ -10,8 +10,8 @@ from itertools import groupby, pairwise, takewhile
 from operator import attrgetter
 from typing import NamedTuple
 
+from ocr_eval_mcp.geometry import Affine, Box
 from ocr_eval_mcp.imaging.page_image import Pixels
-from ocr_eval_mcp.model import Affine, Box
 from ocr_eval_mcp.pdf.drawing import Drawing
 from ocr_eval_mcp.pdf.glyph_shapes import Shapes
 from ocr_eval_mcp.pdf.glyphs import UNMAPPED, Glyph, Key, Run
@@ -19,11 +19,11 @@ from ocr_eval_mcp.pdf.words import split_off_watermarks, word_glyphs
 from ocr_eval_mcp.recognition.snippets import SNIPPET_HEIGHT
 from ocr_eval_mcp.recognition.verification import Sighting, sight_glyphs
 from ocr_eval_mcp.text.languages import is_unspaced
+from ocr_eval_mcp.text.words import CURRENCIES
 
 # Letters are sampled, up to this many of a font on a page. Digits and unmapped glyphs are all looked at.
 LETTERS = 16
 SHORTEST, LONGEST, MOST_SAMPLES = 3, 12, 16
-CURRENCIES = tuple("$£€¥")
 
 
 class Sample(NamedTuple):

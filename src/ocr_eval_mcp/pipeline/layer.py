@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from ocr_eval_mcp.model import Box, Line, Page, Segment
+from ocr_eval_mcp.geometry import Box, Segment
+from ocr_eval_mcp.model import Line, Page
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,10 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from statistics import median
 
+from ocr_eval_mcp.geometry import enclosing
 from ocr_eval_mcp.imaging.line_region import LineRegion
 from ocr_eval_mcp.imaging.stretches import MARGIN, holds
-from ocr_eval_mcp.model import Line, Word, enclosing, join_words
+from ocr_eval_mcp.model import Line, Word, join_words
 from ocr_eval_mcp.pipeline.packs import Packs, expected_error
 from ocr_eval_mcp.pipeline.script import LOOK_ALIKES, SURE, UNSURE, lacks_letters, letters_of, mixed_lines
 from ocr_eval_mcp.pipeline.trial import Result, foreign_words

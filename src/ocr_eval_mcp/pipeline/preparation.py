@@ -12,10 +12,10 @@ from functools import partial
 import numpy as np
 
 from ocr_eval_mcp.engines.selection import Route
+from ocr_eval_mcp.geometry import Box
 from ocr_eval_mcp.imaging.line_region import LineRegion
 from ocr_eval_mcp.imaging.page_image import PageImage, grey, ink_mask, letter_heights
 from ocr_eval_mcp.job_types import WorkerContext
-from ocr_eval_mcp.model import Box
 from ocr_eval_mcp.pipeline.cleaning import clean_page
 from ocr_eval_mcp.pipeline.language import Languages, page_languages
 from ocr_eval_mcp.pipeline.packs import Packs

@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from ocr_eval_mcp.geometry import Affine, Box
 from ocr_eval_mcp.imaging.page_image import PageImage
-from ocr_eval_mcp.model import Affine, Box, Line, Page, Word
+from ocr_eval_mcp.model import Line, Page, Word
 from ocr_eval_mcp.pdf import loading
 from ocr_eval_mcp.pdf.drawing import Drawing
 from ocr_eval_mcp.pdf.words import cut_at_gutters

@@ -11,11 +11,12 @@ from statistics import median
 import cv2
 import numpy as np
 
+from ocr_eval_mcp.geometry import Affine, Box, Segment
 from ocr_eval_mcp.imaging.page_image import ground_level, resized
 from ocr_eval_mcp.layout.pieces import has_boxes
 from ocr_eval_mcp.layout.rules import Picture
 from ocr_eval_mcp.layout.structure import with_structure
-from ocr_eval_mcp.model import Affine, Block, Box, Page, Segment, Type
+from ocr_eval_mcp.model import Block, Page, Type
 from ocr_eval_mcp.pdf import loading, regions
 from ocr_eval_mcp.pipeline.page_input import PageInput
 from ocr_eval_mcp.recognition.store import STORE

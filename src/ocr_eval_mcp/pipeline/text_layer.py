@@ -9,10 +9,11 @@ from itertools import groupby
 from typing import Any
 
 from ocr_eval_mcp.fs.files import Source
+from ocr_eval_mcp.geometry import Affine, Box, Segment
 from ocr_eval_mcp.job_types import Options, PageRef
 from ocr_eval_mcp.layout.order import lay_out
 from ocr_eval_mcp.layout.rules import Picture, find_rules
-from ocr_eval_mcp.model import Affine, Block, Box, Line, Page, Segment
+from ocr_eval_mcp.model import Block, Line, Page
 from ocr_eval_mcp.pdf import graphics, loading, words
 from ocr_eval_mcp.pdf.bidi import in_logical_order
 from ocr_eval_mcp.pdf.check_boxes import with_drawn_boxes, with_form_boxes

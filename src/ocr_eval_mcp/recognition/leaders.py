@@ -10,10 +10,11 @@ from statistics import median
 
 import numpy as np
 
+from ocr_eval_mcp.geometry import Box
 from ocr_eval_mcp.imaging.blots import Blot, Patch, around, runs
 from ocr_eval_mcp.imaging.line_region import LineRegion
 from ocr_eval_mcp.imaging.page_image import Pixels
-from ocr_eval_mcp.model import Box, Line
+from ocr_eval_mcp.model import Line
 
 # More than an ellipsis has, and in line heights longer.
 LEAST_MARKS, SHORTEST = 5, 2

@@ -10,10 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ocr_eval_mcp.geometry import Box
 from ocr_eval_mcp.imaging.blots import Patch
 from ocr_eval_mcp.imaging.line_region import LineRegion
 from ocr_eval_mcp.imaging.page_image import Pixels
-from ocr_eval_mcp.model import Box, Line
+from ocr_eval_mcp.model import Line
 from ocr_eval_mcp.recognition.leaders import between_leaders, may_have_leader
 from ocr_eval_mcp.recognition.protocol import Crop, LineRecogniser, LineRecognition
 from ocr_eval_mcp.text.languages import is_unspaced

@@ -14,9 +14,10 @@ import openvino as ov
 import openvino.opset13 as ops
 from numpy.typing import NDArray
 
+from ocr_eval_mcp.geometry import Box
 from ocr_eval_mcp.imaging.line_region import LineRegion
 from ocr_eval_mcp.imaging.page_image import Pixels
-from ocr_eval_mcp.model import Box, Line, Word
+from ocr_eval_mcp.model import Line, Word
 from ocr_eval_mcp.recognition import ctc
 from ocr_eval_mcp.recognition.classifier import Classifier, Frames, Scores, common_classes
 from ocr_eval_mcp.recognition.network import Floats, Network, bias_after, compiled, nodes_of, weights

@@ -13,12 +13,13 @@ from ocr_eval_mcp.model import Line, Word
 from ocr_eval_mcp.recognition.ctc import likeliest
 from ocr_eval_mcp.text.lexicon import Lexicon
 from ocr_eval_mcp.text.plausibility import plausibility
+from ocr_eval_mcp.text.words import CURRENCY_SIGNS
 
 # A candidate this much less likely than the best is never chosen.
 LEAST_RATIO = 0.02
 ALTERNATIVE_PROBABILITY = 0.02
 _SPACED_MARK = re.compile(r"(?<=\d) ?[.,] ?(?=\d)")
-_WORD_OR_NUMBER = re.compile(r"(?:(?<!\w)[-.](?=\d))?[^\W_]+(?:(?<=\d)\.\d[^\W_]*)*|[$£€¥%]")
+_WORD_OR_NUMBER = re.compile(rf"(?:(?<!\w)[-.](?=\d))?[^\W_]+(?:(?<=\d)\.\d[^\W_]*)*|[{CURRENCY_SIGNS}%]")
 _SIDE_CARON = re.compile("([dtlL])['’]")
 
 

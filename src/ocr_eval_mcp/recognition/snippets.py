@@ -8,9 +8,10 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from ocr_eval_mcp.geometry import Box
 from ocr_eval_mcp.imaging.line_region import LineRegion
 from ocr_eval_mcp.imaging.page_image import Pixels
-from ocr_eval_mcp.model import Box, Line
+from ocr_eval_mcp.model import Line
 from ocr_eval_mcp.recognition.lines import FIRST_SQUEEZE, PITCH, DetectedLines, LineReader
 from ocr_eval_mcp.recognition.protocol import Crop, LineRecogniser, LineRecognition
 

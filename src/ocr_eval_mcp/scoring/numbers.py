@@ -5,8 +5,10 @@ from __future__ import annotations
 import re
 from collections import Counter
 
+from ocr_eval_mcp.text.words import CURRENCY_SIGNS
+
 # A dash after a letter, digit or other dash is no sign.
-_NUMBER = re.compile(r"(?P<sign>(?<![\w-])[-−–][$£€¥]?)?(?P<digits>(?:(?<![\w.])\.)?\d++(?:[.,]\d++)*+)")
+_NUMBER = re.compile(rf"(?P<sign>(?<![\w-])[-−–][{CURRENCY_SIGNS}]?)?(?P<digits>(?:(?<![\w.])\.)?\d++(?:[.,]\d++)*+)")
 
 
 def numbers_in(text: str) -> Counter[str]:

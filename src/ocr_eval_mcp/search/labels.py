@@ -8,7 +8,8 @@ from dataclasses import replace
 from itertools import islice
 from statistics import median
 
-from ocr_eval_mcp.model import Box, Line, Word
+from ocr_eval_mcp.geometry import Box
+from ocr_eval_mcp.model import Line, Word
 from ocr_eval_mcp.text.words import split_word
 
 Measure = Callable[[str], float]

@@ -17,7 +17,8 @@ import regex
 
 from ocr_eval_mcp import limits
 from ocr_eval_mcp.errors import OcrError
-from ocr_eval_mcp.model import Page, Word, enclosing
+from ocr_eval_mcp.geometry import enclosing
+from ocr_eval_mcp.model import Page, Word
 from ocr_eval_mcp.search.labels import with_labels_apart
 from ocr_eval_mcp.search.patterns import PATTERNS, Pattern
 from ocr_eval_mcp.search.phrases import PhraseIndex, could_be_misread, folded, parts_of, without_overlaps

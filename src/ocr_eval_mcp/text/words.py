@@ -14,6 +14,9 @@ from ocr_eval_mcp.text.languages import split_words
 TYPOGRAPHY = str.maketrans("‘’‚‛′`´“”„‟″‐‑‒–—―−¬\xad", "'''''''\"\"\"\"\"---------")
 LINE_END_HYPHEN = re.compile(r"(?<=\w)[-⸗][^\S\n]*\n\s*(?=\w)")
 ALPHANUMERIC_RUN = re.compile(r"[^\W_]+")
+CURRENCIES = frozenset("$£€¥₹")
+# The same, for a class of characters in a pattern.
+CURRENCY_SIGNS = "".join(sorted(CURRENCIES))
 
 
 def plain(text: str) -> str:

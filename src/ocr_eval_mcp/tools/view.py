@@ -13,8 +13,9 @@ from ocr_eval_mcp.documents.pages import open_document, page_numbers
 from ocr_eval_mcp.documents.reader import Reader
 from ocr_eval_mcp.errors import OcrError
 from ocr_eval_mcp.fusion.doubts import doubtful_words
+from ocr_eval_mcp.geometry import Box
 from ocr_eval_mcp.job_types import PageRef
-from ocr_eval_mcp.model import Box, Line, Word
+from ocr_eval_mcp.model import Line, Word
 from ocr_eval_mcp.runtime.call import Call
 from ocr_eval_mcp.runtime.cursor import State
 from ocr_eval_mcp.runtime.host import key_of

@@ -16,7 +16,8 @@ from ocr_eval_mcp.documents.corrections.placing import (
     take_in_neighbours,
 )
 from ocr_eval_mcp.documents.corrections.store import Correction
-from ocr_eval_mcp.model import Box, Line, Page, Word, enclosing, join_words
+from ocr_eval_mcp.geometry import Box, enclosing
+from ocr_eval_mcp.model import Line, Page, Word, join_words
 from ocr_eval_mcp.scoring.metrics import align
 from ocr_eval_mcp.text.languages import is_right_to_left, split_words
 from ocr_eval_mcp.text.words import split_word

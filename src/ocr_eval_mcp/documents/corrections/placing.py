@@ -11,7 +11,8 @@ from rapidfuzz import fuzz
 from rapidfuzz.distance import LCSseq, Levenshtein
 
 from ocr_eval_mcp.documents.corrections.store import Correction, Place
-from ocr_eval_mcp.model import Affine, Box, Page, Word, enclosing, join_words
+from ocr_eval_mcp.geometry import Affine, Box, enclosing
+from ocr_eval_mcp.model import Page, Word, join_words
 from ocr_eval_mcp.text.languages import is_right_to_left
 from ocr_eval_mcp.text.words import split_word
 

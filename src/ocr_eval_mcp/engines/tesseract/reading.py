@@ -19,9 +19,10 @@ from PIL import Image
 from ocr_eval_mcp.engines import process
 from ocr_eval_mcp.engines.tesseract.old_print import restored
 from ocr_eval_mcp.errors import OcrError
+from ocr_eval_mcp.geometry import Box
 from ocr_eval_mcp.imaging.line_region import LineRegion
 from ocr_eval_mcp.imaging.page_image import Pixels, resized
-from ocr_eval_mcp.model import Box, Line, Word
+from ocr_eval_mcp.model import Line, Word
 from ocr_eval_mcp.recognition.lines import LineReader
 from ocr_eval_mcp.text.languages import LANGUAGES, LATIN_SCRIPTS, has_right_to_left
 

@@ -20,9 +20,10 @@ from ocr_eval_mcp.fusion.findings import ALIKE, ILLEGIBLE, PASSAGE_LETTERS, chec
 from ocr_eval_mcp.fusion.readings import SURE, Readings
 from ocr_eval_mcp.fusion.result import Finding
 from ocr_eval_mcp.fusion.tokens import Token, confidence_of, one_line, spelling, words_of
+from ocr_eval_mcp.geometry import Box
 from ocr_eval_mcp.job_types import WorkerContext
 from ocr_eval_mcp.layout.order import lay_out
-from ocr_eval_mcp.model import Box, Line, Page, Word, lines_of
+from ocr_eval_mcp.model import Line, Page, Word, lines_of
 from ocr_eval_mcp.pipeline.judging import writing_outside
 from ocr_eval_mcp.pipeline.page_input import PageInput
 from ocr_eval_mcp.pipeline.vision.markup import markdown_of_answer, text_of_answer

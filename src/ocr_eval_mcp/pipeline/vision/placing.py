@@ -7,7 +7,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from itertools import accumulate, groupby
 
-from ocr_eval_mcp.model import Box, Word, enclosing
+from ocr_eval_mcp.geometry import Box, enclosing
+from ocr_eval_mcp.model import Word
 from ocr_eval_mcp.text.words import split_word
 
 

@@ -7,7 +7,8 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import pairwise
 
-from ocr_eval_mcp.model import Box, Line, Word, enclosing
+from ocr_eval_mcp.geometry import Box, enclosing
+from ocr_eval_mcp.model import Line, Word
 from ocr_eval_mcp.recognition import ctc
 from ocr_eval_mcp.recognition.proofing.proof import (
     FLAGGED,
@@ -16,9 +17,9 @@ from ocr_eval_mcp.recognition.proofing.proof import (
     least_confidence,
     settled,
 )
-from ocr_eval_mcp.text.words import has_digit
+from ocr_eval_mcp.text.words import CURRENCY_SIGNS, has_digit
 
-_UNIT = r"(?P<unit>[-−(@]?(?:RM|R[ps]\.?|[A-Z]{0,2}[$€£¥₹])?-?)"
+_UNIT = rf"(?P<unit>[-−(@]?(?:RM|R[ps]\.?|[A-Z]{{0,2}}[{CURRENCY_SIGNS}])?-?)"
 _AMOUNT = re.compile(_UNIT + r"\d+(?:[.,]\d{3})*(?P<mark>[.,])\d\d[-)A-Z*]?")
 _BROKEN = re.compile(_UNIT + r"(?P<whole>\d{1,3}(?:[.,]\d{3})+|\d{1,5})(?P<gap> ?[.,] ?| )(?P<cents>\d ?\d[-)]?)")
 _BARE = re.compile(_UNIT + r"(?P<whole>\d{1,5})[:'·-]?(?P<cents>\d\d)")

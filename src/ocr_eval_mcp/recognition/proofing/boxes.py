@@ -10,9 +10,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ocr_eval_mcp.geometry import Box, enclosing
 from ocr_eval_mcp.imaging.blots import Mask, Patch
 from ocr_eval_mcp.imaging.frames import Frame, comb_cells, frame_at
-from ocr_eval_mcp.model import Box, Line, Word, enclosing, join_words
+from ocr_eval_mcp.model import Line, Word, join_words
 from ocr_eval_mcp.recognition.proofing.proof import (
     SHORTEST_STROKE,
     Proof,

@@ -9,10 +9,11 @@ from itertools import takewhile
 
 import numpy as np
 
+from ocr_eval_mcp.geometry import Box, enclosing
 from ocr_eval_mcp.imaging.blots import Blot, Patch, runs
 from ocr_eval_mcp.imaging.page_image import Pixels
 from ocr_eval_mcp.imaging.shapes import is_dash
-from ocr_eval_mcp.model import Box, Line, Word, enclosing, join_words
+from ocr_eval_mcp.model import Line, Word, join_words
 from ocr_eval_mcp.recognition.proofing.proof import (
     DOUBTFUL_NUMBER,
     FLAGGED,

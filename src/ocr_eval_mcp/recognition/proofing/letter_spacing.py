@@ -9,8 +9,9 @@ from statistics import median
 
 import numpy as np
 
+from ocr_eval_mcp.geometry import Box, enclosing
 from ocr_eval_mcp.imaging.blots import Patch, runs
-from ocr_eval_mcp.model import Box, Line, Word, enclosing
+from ocr_eval_mcp.model import Line, Word
 from ocr_eval_mcp.recognition.proofing.proof import Proof, box_of, least_confidence, lines_of, settled
 from ocr_eval_mcp.text.languages import is_unspaced
 

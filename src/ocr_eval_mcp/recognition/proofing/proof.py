@@ -11,10 +11,11 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from ocr_eval_mcp.geometry import Box
 from ocr_eval_mcp.imaging.blots import paper_and_contrast
 from ocr_eval_mcp.imaging.line_region import LineRegion
 from ocr_eval_mcp.imaging.page_image import Pixels, ink_mask
-from ocr_eval_mcp.model import Box, Line, Word
+from ocr_eval_mcp.model import Line, Word
 from ocr_eval_mcp.recognition import ctc
 from ocr_eval_mcp.recognition.protocol import Crop, LineRecogniser
 from ocr_eval_mcp.recognition.rescoring import rescored

@@ -12,12 +12,14 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ocr_eval_mcp.geometry import Box
 from ocr_eval_mcp.imaging.blots import Blot, Patch, around
 from ocr_eval_mcp.imaging.page_image import Pixels, resized
 from ocr_eval_mcp.imaging.shapes import sign_of
-from ocr_eval_mcp.model import Box, Line, Word
+from ocr_eval_mcp.model import Line, Word
 from ocr_eval_mcp.recognition.proofing.proof import Proof, box_of, boxes_of, flagged, least_confidence, settled
 from ocr_eval_mcp.text.languages import is_unspaced
+from ocr_eval_mcp.text.words import CURRENCY_SIGNS
 
 # In line heights: marks nearer than this are one thing, and a longer stroke is a rule.
 REACH_ACROSS, REACH_DOWN, RULE = 0.7, 0.25, 1.3
@@ -29,7 +31,7 @@ MOST_MARKS = 600
 READABLE, LEGIBLE = 0.9, 0.5
 UNREADABLE = "\ufffd"
 _WORD = re.compile(r"[0-9A-Za-z×✓√*#%&@$€£=<>]|\w\w")
-_AMOUNT = re.compile(r"[^\w\s]?\d[\d.,]*%?|[$€£¥]")
+_AMOUNT = re.compile(rf"[^\w\s]?\d[\d.,]*%?|[{CURRENCY_SIGNS}]")
 
 
 class Mark(NamedTuple):

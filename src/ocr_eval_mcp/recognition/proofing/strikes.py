@@ -7,8 +7,9 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
+from ocr_eval_mcp.geometry import Box
 from ocr_eval_mcp.imaging.blots import Patch, runs
-from ocr_eval_mcp.model import Box, Line, Word
+from ocr_eval_mcp.model import Line, Word
 from ocr_eval_mcp.recognition.proofing.proof import Proof, box_of, boxes_of, flagged, lines_of
 from ocr_eval_mcp.text.words import has_digit
 

@@ -18,18 +18,8 @@ from pydantic import (
 
 from ocr_eval_mcp.errors import Problem, printable
 from ocr_eval_mcp.fusion.doubts import doubtful_words
-from ocr_eval_mcp.model import (
-    LOW_CONFIDENCE,
-    Block,
-    BlockKind,
-    Line,
-    Page,
-    Word,
-    enclosing,
-    join_words,
-    mean_confidence,
-    text_of,
-)
+from ocr_eval_mcp.geometry import enclosing
+from ocr_eval_mcp.model import LOW_CONFIDENCE, Block, BlockKind, Line, Page, Word, join_words, mean_confidence, text_of
 
 MOST_DOUBTFUL = 50
 # The least that a doubt's context adds to it, if its line has that much.

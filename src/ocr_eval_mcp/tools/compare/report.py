@@ -10,8 +10,9 @@ from typing import Generic, TypeVar
 from ocr_eval_mcp import jobs
 from ocr_eval_mcp.fusion.doubts import doubtful_words
 from ocr_eval_mcp.fusion.result import Finding, FusionResult
+from ocr_eval_mcp.geometry import Box
 from ocr_eval_mcp.job_types import Options, PageRef
-from ocr_eval_mcp.model import Box, Dispute, Page
+from ocr_eval_mcp.model import Dispute, Page
 from ocr_eval_mcp.runtime.call import Call
 from ocr_eval_mcp.runtime.host import key_of
 from ocr_eval_mcp.tools.common.rendering import render

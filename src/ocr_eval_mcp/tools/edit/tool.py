@@ -14,8 +14,8 @@ from ocr_eval_mcp.documents.pages import open_document, page_numbers
 from ocr_eval_mcp.editing.marks import Edited, Fill, Mark, Operation, within_page
 from ocr_eval_mcp.errors import OcrError, Problem, printable
 from ocr_eval_mcp.fs.outputs import Writer
+from ocr_eval_mcp.geometry import Affine, Box
 from ocr_eval_mcp.job_types import Options, PageRef
-from ocr_eval_mcp.model import Affine, Box
 from ocr_eval_mcp.runtime.call import Call
 from ocr_eval_mcp.runtime.cursor import State
 from ocr_eval_mcp.runtime.handles import LIFE_SECONDS

@@ -11,7 +11,8 @@ from ocr_eval_mcp import jobs
 from ocr_eval_mcp.documents.pages import page_numbers
 from ocr_eval_mcp.errors import OcrError, Problem
 from ocr_eval_mcp.formats.transcript import Transcript
-from ocr_eval_mcp.model import Box, Page, Usage, enclosing
+from ocr_eval_mcp.geometry import Box, enclosing
+from ocr_eval_mcp.model import Page, Usage
 from ocr_eval_mcp.runtime.call import Call
 from ocr_eval_mcp.runtime.host import key_of
 from ocr_eval_mcp.scoring.metrics import Mistake, Score, score

@@ -14,8 +14,9 @@ from ocr_eval_mcp.documents.corrections.store import LONGEST_TEXT, Correction, S
 from ocr_eval_mcp.editing.marks import Window
 from ocr_eval_mcp.errors import printable
 from ocr_eval_mcp.fusion.doubts import doubtful_words, risk_of
+from ocr_eval_mcp.geometry import Box, enclosing
 from ocr_eval_mcp.job_types import PageRef
-from ocr_eval_mcp.model import Box, Line, Page, Word, enclosing, join_words
+from ocr_eval_mcp.model import Line, Page, Word, join_words
 from ocr_eval_mcp.runtime.call import Call
 from ocr_eval_mcp.runtime.cursor import QUOTING
 from ocr_eval_mcp.runtime.host import key_of

@@ -10,6 +10,7 @@ from decimal import Decimal
 from itertools import permutations
 
 from ocr_eval_mcp.editing.matching import LONGEST_VALUE, Hit
+from ocr_eval_mcp.text.words import CURRENCY_SIGNS
 from ocr_eval_mcp.tools.common.results import PathText, Result, optional
 from ocr_eval_mcp.tools.routines.definitions import Step
 
@@ -21,7 +22,7 @@ _NUMBER = re.compile(
         \d{1,2} (?:,\d\d)+ ,\d{3}(?!\d)          # 1,23,456 in India
       | \d{1,3} (?:[.,'’ ]\d{3}(?!\d))+          # A mark before exactly three digits is one of thousands.
       | \d+
-      | (?<![^\s$€£¥(−–-]) (?=\.\d)              # .50, but not Rs.50 or the end of a row of dots
+      | (?<![^\s$€£¥₹(−–-]) (?=\.\d)             # .50, but not Rs.50 or the end of a row of dots
     )
     (?: (?: [ ]?[.,:][ ]? | [ ](?=\d\d(?!\d)) ) (?P<part>\d+) )?
     """,
@@ -29,7 +30,7 @@ _NUMBER = re.compile(
 )
 _RAISED_CENTS = re.compile(r"(?<=\d)\.?([⁰¹²³⁴-⁹]{2})(?![⁰¹²³⁴-⁹])")
 # What stands before and after a negative number. The dash of 120.- stands for no cents.
-_MINUS_BEFORE = re.compile(r"^\W*[-−–]\W*$|(?<![\w-])[-−–](?:[$€£¥₹]|[A-Z]{2,3} ?)?$")
+_MINUS_BEFORE = re.compile(rf"^\W*[-−–]\W*$|(?<![\w-])[-−–](?:[{CURRENCY_SIGNS}]|[A-Z]{{2,3}} ?)?$")
 _MINUS_AFTER = re.compile(r"[^\w.,]*[-−–]\W*$")
 
 
