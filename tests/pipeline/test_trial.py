@@ -9,7 +9,7 @@ import pytest
 from PIL import Image, ImageDraw, ImageFilter
 
 from fixtures import drawing
-from ocr_eval_mcp.engines.tesseract.old_print import restored
+from ocr_eval_mcp.engines.tesseract.letters import restored
 from ocr_eval_mcp.model import Line, Word
 from tests.pipeline.scripts import lines_of, scan_of
 from tests.support import assert_reads, needs_tesseract, output_of
@@ -152,9 +152,11 @@ def test_scrawl_points_to_a_vision_model(read):
         ("ru", "ошЪ сшараго мБсша кЬ новому городу, чшобЪ жишь", "отъ стараго мѣста къ новому городу, чтобъ жить"),
         ("ru", "наша школа нашла большой шкаф", "наша школа нашла большой шкаф"),
         ("de-Latf", "I< ſehe no< das Stü> bei 3 < 4", "Ich sehe noch das Stück bei 3 < 4"),
+        ("el", "Δύο πλοία ἠρθαν \u00b5ε 5 \u00b5m", "Δύο πλοία ήρθαν \u03bcε 5 \u00b5m"),
+        ("el", "ἡ θάλασσα καὶ ὁ λιμὴν", "ἡ θάλασσα καὶ ὁ λιμὴν"),
     ],
 )
-def test_old_letters_are_restored_and_modern_ones_left(language, misread, printed):
+def test_a_packs_wrong_letters_are_restored_and_true_ones_left(language, misread, printed):
     assert restored([Line.of_text(misread)], [language])[0].text == printed
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ocr_eval_mcp.engines.registry import Spec
 from ocr_eval_mcp.engines.tesseract.engine import Tesseract
-from ocr_eval_mcp.engines.tesseract.old_print import restored
+from ocr_eval_mcp.engines.tesseract.letters import restored
 from ocr_eval_mcp.engines.tesseract.reading import RAW_LINE, Session
 from ocr_eval_mcp.errors import OcrError
 from ocr_eval_mcp.fusion import weights

@@ -68,13 +68,15 @@ def prepare(context: WorkerContext, given: PageInput, route: Route) -> Preparati
     if abs(tilt := _tilt(found.strips)) > (PREPROCESS_TILT if preprocess else TILT):
         page_image, found = with_lines(page_image.deskewed(tilt))
     reader = LineReader(models.recogniser(), found, threads)
-    upside_down, script = False, Script()
-    if not given.is_figures or has_strange_writing(reader):
-        upside_down, script = _which_way_up(reader, Packs(route.tesseracts, context.scratch, found.pixels), asked)
+    packs = partial(Packs, route.tesseracts, context.scratch)
+    is_tried = not given.is_figures or has_strange_writing(reader)
+    upside_down, script = _which_way_up(reader, packs(found.pixels), asked) if is_tried else (False, None)
     if upside_down:
         page_image, found = with_lines(page_image.turned(180))
         reader = LineReader(models.recogniser(), found, threads)
-    languages = page_languages(asked, reader, Packs(route.tesseracts, context.scratch, found.pixels), script)
+        # Greek reads well enough to tell which way is up.
+        script = script or main_script(reader, packs(found.pixels), asked)
+    languages = page_languages(asked, reader, packs(found.pixels), script or Script())
     return Preparation(page_image, found, reader.sample(), languages, time.perf_counter() - started)
 
 
@@ -105,8 +107,11 @@ def _tilt(regions: Sequence[LineRegion]) -> float:
     return long[int(np.searchsorted(lengths, lengths[-1] / 2))].angle
 
 
-def _which_way_up(reader: LineReader, packs: Packs, asked: Sequence[str]) -> tuple[bool, Script]:
-    """Reads a few lines, and only if they read badly reads more, both ways. Returns whether to turn the page."""
+def _which_way_up(reader: LineReader, packs: Packs, asked: Sequence[str]) -> tuple[bool, Script | None]:
+    """Reads a few lines, and only if they read badly reads more, both ways.
+
+    Returns whether to turn the page, and its script if that had to be found first.
+    """
     if _clarity(reader, reader.found.spread(SAMPLE)) > CLEAR:
         return False, main_script(reader, packs, asked)
     sample = reader.found.spread(2 * SAMPLE)
@@ -114,7 +119,7 @@ def _which_way_up(reader: LineReader, packs: Packs, asked: Sequence[str]) -> tup
     other_way = LineReader(reader.recogniser, DetectedLines(reader.found.pixels, turned), reader.threads)
     upright, inverted = sum(map(strength, reader.read(sample))), sum(map(strength, other_way.read(turned)))
     if inverted > 1.5 * upright + 1 and _clarity(other_way, turned) > 0.6:
-        return True, Script()
+        return True, None
     script = main_script(reader, packs, asked)
     return script.upside_down or (not script.language and inverted > 2 * upright + 8), script
 

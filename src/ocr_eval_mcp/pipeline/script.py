@@ -93,7 +93,7 @@ def mixed_lines(reader: LineReader, lexicon: Lexicon) -> dict[LineRegion, list[S
         )
         lone = [word for word in line.words if len(word.text) == 1 and word.text.isalpha() and _is_unsure(word)]
         has_junk = is_clear and is_among_print and any(_is_junk(word, region) for word in (*garbled[region], *lone))
-        has_gap = unread >= UNREAD_IN_LINE and unread_length(reader, region) > 0
+        has_gap = unread >= (1 if is_clear and is_among_print else UNREAD_IN_LINE) and unread_length(reader, region) > 0
         mixed[region] = _vietnamese(line, region, lexicon)
         if not mixed[region] and (has_gap or has_junk or GREEK_WORD.search(line.text)):
             mixed[region] = _by_script(reader, region, lexicon, is_clear, median(each.height for each in regions))
@@ -117,7 +117,9 @@ def _is_unsure(word: Word) -> bool:
 
 
 def _is_garbled(word: Word, lexicon: Lexicon) -> bool:
-    return _is_unsure(word) and len(letters_of(word.text)) > 1 and not _is_listed(word.text, lexicon)
+    # The lists have most strings of two or three letters.
+    is_word = (word.confidence or 0) > JUNK and _is_listed(word.text, lexicon)
+    return _is_unsure(word) and len(letters_of(word.text)) > 1 and not is_word
 
 
 def _is_junk(word: Word, region: LineRegion) -> bool:

@@ -17,7 +17,7 @@ import numpy as np
 from PIL import Image
 
 from ocr_eval_mcp.engines import process
-from ocr_eval_mcp.engines.tesseract.old_print import restored
+from ocr_eval_mcp.engines.tesseract.letters import restored
 from ocr_eval_mcp.errors import OcrError
 from ocr_eval_mcp.geometry import Box
 from ocr_eval_mcp.imaging.line_region import LineRegion

@@ -1,8 +1,9 @@
-"""Letters of old print that Tesseract's packs lack, and put others in place of."""
+"""Letters that Tesseract's packs lack or mistake, and put others in place of."""
 
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
@@ -36,10 +37,16 @@ CHANGE, LISTED = 2.0, 4.0
 SURE = 0.92
 # The share that is right of the listed words with an old letter, however unsure the pack is of them.
 LISTED_OLD_WORD = 0.85
+# In polytonic Greek over half of the words have a breathing or an old accent.
+POLYTONIC_SHARE = 0.25
+_POLYTONIC, _OLD_MARKS = re.compile("[\u1f00-\u1fff]"), re.compile("[\u0300\u0301\u0313\u0314\u0342]+")
+_MICRO_SIGN_IN_WORD = re.compile("\u00b5(?=[Ά-ώ\u1f00-\u1fff])|(?<=[Ά-ώ\u1f00-\u1fff])\u00b5")
 _PARTS = re.compile(r"(\W*)(.*?)(\W*)")
 
 
 def restored(lines: Sequence[Line], languages: Sequence[str]) -> list[Line]:
+    if "el" in languages:
+        lines = _greek(lines)
     if FRAKTUR in languages:
         lexicon = Lexicon(languages)
         return _respelt(lines, lambda word: _fraktur(word, lexicon))
@@ -50,6 +57,21 @@ def restored(lines: Sequence[Line], languages: Sequence[str]) -> list[Line]:
     has_three_legs = sum(text.count("ш") for text in texts) > sum(text.count("т") for text in texts) / 2
     respelt = _respelt(lines, lambda word: _old_russian(word.text, has_three_legs))
     return [replace(line, words=tuple(map(_rated_as_old, line.words))) for line in respelt]
+
+
+def _greek(lines: Sequence[Line]) -> list[Line]:
+    """The pack gives the micro sign for mu, and often a breathing for the accent."""
+    lines = _respelt(lines, lambda word: _MICRO_SIGN_IN_WORD.sub("\u03bc", word.text))
+    is_marked = [bool(_POLYTONIC.search(word.text)) for line in lines for word in line.words]
+    if sum(is_marked) > POLYTONIC_SHARE * len(is_marked):
+        return lines
+    lexicon = Lexicon(["el"])
+    return _respelt(lines, lambda word: _monotonic(word.text, lexicon))
+
+
+def _monotonic(text: str, lexicon: Lexicon) -> str:
+    plain = unicodedata.normalize("NFC", _OLD_MARKS.sub("\u0301", unicodedata.normalize("NFD", text)))
+    return plain if lexicon.zipf(_parts(plain)[1]) else text
 
 
 def _rated_as_old(word: Word) -> Word:
