@@ -13,7 +13,7 @@ from ocr_eval_mcp.imaging.page_image import PageImage, Pixels, grey, sample_step
 from ocr_eval_mcp.pipeline.packs import expected_error
 from ocr_eval_mcp.pipeline.page_input import PageInput
 from ocr_eval_mcp.recognition import models
-from ocr_eval_mcp.recognition.lines import DetectedLines, LineReader, strength
+from ocr_eval_mcp.recognition.lines import DetectedLines, LineReader, Sample, strength
 
 SAMPLE_LINES = 6
 # The expected error of a page that needs no more, and the share of it that a gain must come under not to be chance.
@@ -66,11 +66,11 @@ def _with_coloured_print(page_image: PageImage, given: PageInput, threads: int) 
     return page_image.changed(pixels, "coloured print") if is_changed else page_image
 
 
-def _characters_read(pixels: Pixels, threads: int, page_area: int = 0) -> float:
+def _characters_read(pixels: Pixels, threads: int, page_area: int = 0, known: Sample | None = None) -> float:
     """About how many, in its longest lines. Print in a script that the recogniser lacks counts by its length."""
     found = _lines(np.ascontiguousarray(pixels), threads, page_area)
     sample = sorted(found.strips, key=lambda region: -region.aspect)[: 2 * SAMPLE_LINES]
-    read = LineReader(models.recogniser(), found, threads).recognise(sample)
+    read = LineReader(models.recogniser(), found, threads, known).recognise(sample)
     return sum(strength(line) + unread for line, unread in read)
 
 
@@ -80,11 +80,15 @@ def _denoised(page_image: PageImage, threads: int) -> PageImage:
         return page_image
     # Noise misleads the detector too, so all are tried on the lines of the gentlest.
     sample = _lines(candidates[0], threads).spread(SAMPLE_LINES)
+    gentlest = LineReader(models.recogniser(), DetectedLines(candidates[0], sample), threads)
+    # The print is the same in all, so one first look serves.
+    known = Sample(gentlest.statistics, {})
 
     def error(pixels: Pixels) -> float:
-        return expected_error(LineReader(models.recogniser(), DetectedLines(pixels, sample), threads).read(sample))
+        reader = LineReader(models.recogniser(), DetectedLines(pixels, sample), threads, known)
+        return expected_error(reader.read(sample))
 
-    best, least = candidates[0], error(candidates[0])
+    best, least = candidates[0], expected_error(gentlest.read(sample))
     for pixels in candidates[1:]:
         if least > CLEAN and (own := error(pixels)) < KEPT * least:
             best, least = pixels, own
@@ -95,5 +99,5 @@ def _denoised(page_image: PageImage, threads: int) -> PageImage:
         return page_image
     # Faint print is made of specks itself, and what cleaning wipes out is in no sample either.
     needed = LITTLE_LOST if least < max(CLEAN, KEPT * as_it_is) else MORE_READ
-    gains = _characters_read(best, threads) > needed * _characters_read(page_image.pixels, threads)
-    return page_image.changed(best, "denoise") if gains else page_image
+    after, before = (_characters_read(pixels, threads, known=known) for pixels in (best, page_image.pixels))
+    return page_image.changed(best, "denoise") if after > needed * before else page_image
