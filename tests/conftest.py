@@ -30,7 +30,8 @@ def routines_dir(tmp_path_factory):
 def server(tmp_path_factory, routines_dir):
     """One real server with every toolset, allowed the fixtures and every test's own folder."""
     allowed = os.pathsep.join(map(str, (tmp_path_factory.getbasetemp(), FIXTURES)))
-    settings = {"cache_dir": tmp_path_factory.mktemp("cache"), "routines_dir": routines_dir, "workers": 2}
+    cache = cache_with_networks(tmp_path_factory.mktemp("cache"))
+    settings = {"cache_dir": cache, "routines_dir": routines_dir, "workers": 2}
     with CheckedClient(allowed_dirs=allowed, toolsets="all", **settings) as client:
         yield client
 

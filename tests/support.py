@@ -64,19 +64,20 @@ def pictures_of(result):
 
 # Compiling the networks anew would be most of each short test's time.
 SHARED_CACHE = tempfile.TemporaryDirectory()
+# In MB: too small for any page, but the compiled networks are kept.
+NO_PAGES = 1e-6
 
 
 def cache_with_networks(folder):
     networks = Path(SHARED_CACHE.name) / "networks"
     networks.mkdir(0o700, exist_ok=True)
-    folder.mkdir(0o700)
+    folder.mkdir(0o700, exist_ok=True)
     (folder / "networks").symlink_to(networks)
     return folder
 
 
 def run_cli(*arguments, cwd=None, **settings):
-    # Too small for any page, but the compiled networks are kept.
-    usual = {"cache_mb": 0} if "cache_dir" in settings else {"cache_dir": SHARED_CACHE.name, "cache_mb": 1e-6}
+    usual = {"cache_mb": 0} if "cache_dir" in settings else {"cache_dir": SHARED_CACHE.name, "cache_mb": NO_PAGES}
     env = environment(**usual | settings)
     return subprocess.run(
         [*COMMAND, *map(str, arguments)], capture_output=True, encoding="utf-8", env=env, cwd=cwd, timeout=120

@@ -12,7 +12,7 @@ from ocr_eval_mcp.formats.transcript import parse_transcript
 from ocr_eval_mcp.settings import Settings
 from ocr_eval_mcp.tools.routines.definitions import read_routine
 from tests.formats.test_transcript import ALTO, HOCR, PAGE
-from tests.support import FIXTURES, numbered_pages, write_profile
+from tests.support import numbered_pages, picture, write_profile
 
 SPICE = [*"-,.0159 \n\"'<>/=[]{}()*&;\\\0é²٣", "9" * 30, "true", "\ufeff", "[[", "&#0;", "<!ENTITY"]
 
@@ -86,9 +86,10 @@ def test_cursors(start_server, engines_dir, tmp_path):
     assert codes == {"invalid_argument", "expired"}
 
 
-@pytest.mark.parametrize("name", ["worn.jpg", "receipt.png", "scanned.pdf"])
+@pytest.mark.parametrize("name", ["page.jpg", "page.png", "page.pdf"])
 def test_damaged_files(server, tmp_path, name):
-    chance, whole = random.Random(name), (FIXTURES / name).read_bytes()
+    picture("receipt").crop((0, 0, 720, 240)).save(tmp_path / name, resolution=200)
+    chance, whole = random.Random(name), (tmp_path / name).read_bytes()
     for number in range(12):
         at = chance.choice((chance.randrange(400), chance.randrange(len(whole))))
         (tmp_path / f"{number}{name}").write_bytes(whole[:at] + chance.randbytes(40) + whole[at + 40 :])

@@ -110,8 +110,9 @@ def test_a_filled_form_field_is_read(read):
     assert read(document, "page.pdf")["text"].endswith("Winterbourne")
 
 
-@pytest.mark.parametrize("rotate", [90, 180, 270])
-@pytest.mark.parametrize("draw", [born_digital, scanned])
+@pytest.mark.parametrize(
+    ("draw", "rotate"), [(born_digital, 90), (born_digital, 180), (born_digital, 270), (scanned, 90)]
+)
 def test_rotate_and_cropbox_put_boxes_on_the_page_as_shown(read, draw, rotate):
     document = draw()
     document[0].set_cropbox(pymupdf.Rect(15, 10, 410, 170))

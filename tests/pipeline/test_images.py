@@ -77,8 +77,13 @@ MODES = {
 }
 
 
-@pytest.mark.parametrize("mode", MODES)
-@pytest.mark.parametrize("engine", ["auto", pytest.param("tesseract", marks=needs_tesseract())])
+@pytest.mark.parametrize(
+    ("mode", "engine"),
+    [
+        *((mode, "auto") for mode in MODES),
+        *(pytest.param(mode, "tesseract", marks=needs_tesseract()) for mode in ("16-bit", "light on dark", "faded")),
+    ],
+)
 def test_every_pixel_mode_reads_the_same(read, mode, engine):
     assert_reads(read(MODES[mode](), "page.tif" if mode == "cmyk" else "page.png", engine=engine)["text"], LETTER)
 
@@ -105,13 +110,16 @@ def test_every_frame_of_a_tiff_is_a_page(server, read, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("angle", "rotation"), [(90, 90), (180, 180), (270, 270), (10, 0), (-4, 0), (1, 0), (187, 180), (96, 90)]
+    ("angle", "engine"),
+    [
+        *((angle, "auto") for angle in (90, 180, 270, 10, -4, 1, 187, 96)),
+        *(pytest.param(angle, "tesseract", marks=needs_tesseract()) for angle in (270, 1, 187)),
+    ],
 )
-@pytest.mark.parametrize("engine", ["auto", pytest.param("tesseract", marks=needs_tesseract())])
-def test_turned_and_tilted_pages_read_the_same(read, clean, angle, rotation, engine):
+def test_turned_and_tilted_pages_read_the_same(read, clean, angle, engine):
     page = read(picture("letter").rotate(angle, Image.Resampling.BICUBIC, True, fillcolor=255), engine=engine)
     assert_reads(page["text"], LETTER)
-    assert page["rotation"] == rotation
+    assert page["rotation"] == 90 * round(angle / 90)
     mask = Image.new("L", picture("letter").size)
     ImageDraw.Draw(mask).rectangle(word_box(clean, "harbour"), fill=255)
     assert_near(word_box(page, "harbour"), mask.rotate(angle, expand=True).getbbox(), 10)

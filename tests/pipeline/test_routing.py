@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from tests.pipeline.scripts import lines_of, scan_of
-from tests.support import FIXTURES, assert_reads, needs_tesseract, truth, write_profile
+from tests.support import FIXTURES, NO_PAGES, assert_reads, needs_tesseract, truth, write_profile
 
 RECEIPT = FIXTURES / "receipt.png"
 
@@ -84,4 +84,4 @@ def test_a_reading_is_the_same_alone_and_within_a_consensus(start_server, tmp_pa
     # This server answers from the readings that its consensus left in the cache.
     fusing = start_server()
     fusing.call("ocr_image", path=tmp_path / "page.png", engine="consensus")
-    assert readings(fusing) == readings(start_server(cache_mb=0))
+    assert readings(fusing) == readings(start_server(cache_mb=NO_PAGES))

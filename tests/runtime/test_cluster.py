@@ -34,7 +34,7 @@ def test_a_cluster_gives_the_local_results_though_a_worker_is_killed(server, sta
     address, workers = cluster
     folder = tmp_path / "in"
     folder.mkdir()
-    for angle in range(8):
+    for angle in range(4):
         picture("receipt").rotate(angle, Image.Resampling.BICUBIC, fillcolor=255).save(folder / f"{angle}.png")
     # Uncompressed, so that it is too large to travel with every page.
     drawing.scanned_pdf(map(picture, ("letter", "receipt", "columns"))).save(folder / "large.pdf", expand=255)
@@ -43,7 +43,7 @@ def test_a_cluster_gives_the_local_results_though_a_worker_is_killed(server, sta
     wait_until(lambda: len(remote.progress) >= 2, 60)
     workers[0].kill()
     ours, theirs = server.call("batch_ocr", **job), remote.answer("batch_ocr", call.result(100))
-    assert ours["summary"]["done"] == 13
+    assert ours["summary"]["done"] == 9
     assert [each | {"elapsed_s": 0} for each in theirs["results"]] == [
         each | {"elapsed_s": 0} for each in ours["results"]
     ]

@@ -11,7 +11,7 @@ import pytest
 from benchmarks.client import COMMAND, environment, wait_until
 from ocr_eval_mcp.runtime.launcher import Launcher, NoWorkers
 from ocr_eval_mcp.runtime.pool import LocalPool
-from tests.support import FIXTURES, numbered_pages, pages_logged, posix_only, run_cli, truth, write_profile
+from tests.support import FIXTURES, NO_PAGES, numbered_pages, pages_logged, posix_only, run_cli, truth, write_profile
 
 pytestmark = posix_only
 
@@ -37,7 +37,7 @@ def outcomes(result):
 
 
 def test_twenty_calls_at_once(start):
-    server, names = start(cache_mb=0), ["letter", "receipt", "columns", "absent"] * 5
+    server, names = start(cache_mb=NO_PAGES), ["letter", "receipt", "columns", "absent"] * 5
     calls = [
         server.start("ocr_image", path=FIXTURES / f"{name}.png", lang=["en", "en+de"][at > 9])
         for at, name in enumerate(names)

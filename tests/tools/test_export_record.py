@@ -170,10 +170,10 @@ def test_a_full_disk_fails_one_output_and_the_next_run_writes_it(start_server, s
 
     limit = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))}
     cramped = start_server((), limit | {"stderr": subprocess.DEVNULL}, toolsets="export", cache_mb=0)
-    job = {"paths": [FIXTURES / "worn.jpg"], "output_dir": tmp_path / "out", "formats": ["txt", "png"]}
+    job = {"paths": [FIXTURES / "letter.png"], "output_dir": tmp_path / "out", "formats": ["txt", "png"]}
     (failure,) = cramped.call("export_ocr", **job)["failures"]
     assert (failure["error"]["code"], failure["error"]["retryable"]) == ("too_large", True)
-    assert sorted(path.name for path in (tmp_path / "out").iterdir()) == [NAME, "worn.jpg.ocr.txt"]
+    assert sorted(path.name for path in (tmp_path / "out").iterdir()) == [NAME, "letter.png.ocr.txt"]
     again = server.call("export_ocr", **job)
     assert (again["written"], again["skipped"]) == (1, 1)
 

@@ -7,7 +7,16 @@ from lxml import html
 from PIL import Image
 
 from fixtures import drawing, make
-from tests.support import FIXTURES, CheckedClient, needs_tesseract, picture, pictures_of, run_cli, truth
+from tests.support import (
+    FIXTURES,
+    CheckedClient,
+    cache_with_networks,
+    needs_tesseract,
+    picture,
+    pictures_of,
+    run_cli,
+    truth,
+)
 
 TOTAL, OTHER_TOTAL = "TOTAL: 36.78", "TOTAL: 99.12"
 
@@ -19,7 +28,8 @@ def store(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def running(tmp_path_factory, store):
-    settings = {"cache_dir": tmp_path_factory.mktemp("cache"), "corrections_dir": store, "workers": 2}
+    cache = cache_with_networks(tmp_path_factory.mktemp("cache"))
+    settings = {"cache_dir": cache, "corrections_dir": store, "workers": 2}
     with CheckedClient(allowed_dirs=tmp_path_factory.getbasetemp(), toolsets="all", **settings) as client:
         yield client
 
