@@ -39,7 +39,8 @@ SURE = 0.92
 LISTED_OLD_WORD = 0.85
 # In polytonic Greek over half of the words have a breathing or an old accent.
 POLYTONIC_SHARE = 0.25
-_POLYTONIC, _OLD_MARKS = re.compile("[\u1f00-\u1fff]"), re.compile("[\u0300\u0301\u0313\u0314\u0342]+")
+_POLYTONIC, _BREATHING = re.compile("[\u1f00-\u1fff]"), re.compile("[\u0313\u0314]")
+_ACCENT, _VOWELS = re.compile("[\u0300\u0301\u0342]"), re.compile("[αεηιουω\u0313\u0314]+", re.IGNORECASE)
 _MICRO_SIGN_IN_WORD = re.compile("\u00b5(?=[Ά-ώ\u1f00-\u1fff])|(?<=[Ά-ώ\u1f00-\u1fff])\u00b5")
 _PARTS = re.compile(r"(\W*)(.*?)(\W*)")
 
@@ -70,8 +71,12 @@ def _greek(lines: Sequence[Line]) -> list[Line]:
 
 
 def _monotonic(text: str, lexicon: Lexicon) -> str:
-    plain = unicodedata.normalize("NFC", _OLD_MARKS.sub("\u0301", unicodedata.normalize("NFD", text)))
-    return plain if lexicon.zipf(_parts(plain)[1]) else text
+    """A word of several syllables has an accent. If none was read, its breathing is that."""
+    marks = unicodedata.normalize("NFD", text)
+    if _ACCENT.search(marks) or len(_VOWELS.findall(marks)) < 2:
+        return text
+    accented = unicodedata.normalize("NFC", _BREATHING.sub("\u0301", marks))
+    return accented if lexicon.zipf(_parts(accented)[1]) else text
 
 
 def _rated_as_old(word: Word) -> Word:
