@@ -157,6 +157,25 @@ def test_a_map_that_looks_plausible_is_seen(read, page, change):
     assert read(page.parent, "page.pdf")["text"] == line
 
 
+def test_a_wrong_code_page_is_seen_beside_right_letters(read, page):
+    english, russian = "Quick brown foxes jump by the lazy dog, 1234567890", "Оплатите счет до понедельника"
+    drawing.write(page, 20, 30, english, font="helv")
+    drawing.write(page, 20, 50, russian, font="helv")
+    remap(page.parent, lambda char: char.encode("cp1251").decode("latin1"), english + russian)
+    assert "Îïëàòèòå" in page.get_text()
+    result = read(page.parent, "page.pdf")
+    assert result["source"] == "ocr"
+    assert "Îïëàòèòå" not in result["text"]
+
+
+@pytest.mark.parametrize("change", [("e", "o"), ("R", "K"), ("a", "B"), ("3", "j")], ids="".join)
+def test_one_character_that_is_given_as_another_is_seen(read, page, change):
+    line = "Robert sent 13 large crates to Room R32 at 3 each"
+    drawing.write(page, 20, 30, line, font="helv")
+    remap(page.parent, lambda char: char.replace(*change))
+    assert read(page.parent, "page.pdf")["text"] == line
+
+
 def test_plain_fonts_are_confirmed_without_ocr(page):
     drawing.write(page, 20, 30, "Mooring fees are 1,234,567.89 a week", font="helv")
     drawing.write(page, 20, 50, "Zwölf Boxkämpfer, две баржи", font="tibo")
@@ -278,6 +297,33 @@ def test_a_watermark_stands_apart(own, angle):
     page, start = make.letter()[0], pymupdf.Point(80, 150 if angle else 110)
     page.insert_text(start, "DRAFT COPY", fontsize=40, color=0.8, morph=(start, pymupdf.Matrix(angle)))
     assert own(page)["text"] == f"{LETTER}\n\nDRAFT COPY"
+
+
+def write_apart(page, pieces):
+    """Each piece after a gap, in font sizes, with no space in the PDF."""
+    x = 20
+    for gap, text in pieces:
+        drawing.write(page, x + 11 * gap, 30, text, font="tiro")
+        x += 11 * gap + width_of(text)
+
+
+@pytest.mark.parametrize(
+    ("line", "gap"), [("This second line is squeezed to fit", 0.13), ("so a ≤ b and c − d ≥ zero", 0.3)]
+)
+def test_a_gap_is_a_space_in_a_squeezed_line_and_after_any_sign(own, page, line, gap):
+    write_apart(page, [(gap, word) for word in line.split()])
+    assert own(page)["text"] == line
+
+
+def test_a_space_that_takes_no_room_after_a_ligature_parts_no_word(own, page):
+    write_apart(page, [(0, "The staﬀ had a proﬁ "), (-0.25, "le")])
+    assert own(page)["text"] == "The staff had a profile"
+
+
+def test_an_accent_that_is_drawn_apart_joins_its_letter(own, page):
+    pieces = ["Universit`", "a di Ac´", "ın, Aufkl¨", "arung and `code`"]
+    write_apart(page, [(-0.33 * bool(at), piece) for at, piece in enumerate(pieces)])
+    assert own(page)["text"] == "Università di Acín, Aufklärung and `code`"
 
 
 def test_letter_spaced_words_are_whole(own, page):

@@ -4,18 +4,16 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from statistics import median
 from typing import Any
 
 from ocr_eval_mcp.geometry import Affine, Box
 from ocr_eval_mcp.pdf import loading
 from ocr_eval_mcp.pdf.drawing import Drawing
-from ocr_eval_mcp.pdf.glyphs import LEVEL, SPACE, Glyph, Run
+from ocr_eval_mcp.pdf.glyphs import LEVEL, Glyph, Run
+from ocr_eval_mcp.pdf.spacing import mend_spaces
 from ocr_eval_mcp.pdf.symbols import MISNAMED_DINGBATS, named_glyphs, symbols_of
 from ocr_eval_mcp.pdf.type3 import with_true_sizes
 
-# In font sizes. Letters that stand further apart may be the cells of a table.
-WIDEST_TRACKING = 0.5
 _TURNS = {(1, 0): Affine(), (0, -1): Affine(0, -1, 0, 1, 0, 0), (-1, 0): Affine(-1, 0, 0, 0, -1, 0)}
 _TURNS[0, 1] = _TURNS[0, -1].inverse()
 _MIRROR = Affine(yy=-1)
@@ -70,8 +68,7 @@ def _painted(drawing: Drawing) -> dict[tuple[float, float], list[tuple[int, int]
 def _run(line: dict[str, Any], painted: dict[tuple[float, float], list[tuple[int, int]]], invisible_too: bool) -> Run:
     glyphs: list[Glyph] = []
     spaced = False
-    # Glyphs before which MuPDF put a space for a gap, where the PDF has none.
-    gapped = []
+    guessed = []
     for span in line["spans"]:
         if loading.is_hidden(span) and not invisible_too:
             spaced = True
@@ -83,7 +80,7 @@ def _run(line: dict[str, Any], painted: dict[tuple[float, float], list[tuple[int
             if text.isspace() and (text == " " or text > "\x85" or text in "\t\n\r"):
                 spaced = True
                 if char["synthetic"]:
-                    gapped.append(len(glyphs))
+                    guessed.append(len(glyphs))
                 continue
             found = painted.get(origin)
             box = Box._make(char["bbox"])
@@ -100,19 +97,9 @@ def _run(line: dict[str, Any], painted: dict[tuple[float, float], list[tuple[int
                 glyph_id, text = -1, symbols[text]
             glyphs.append(Glyph(text, box, origin[0], origin[1], size, font, glyph_id, operation, spaced))
             spaced = False
-    if len(gapped) > max(2, 0.6 * len(glyphs)) and line["dir"][0] > LEVEL:
-        _close_letter_spacing(glyphs, [at for at in gapped if 0 < at < len(glyphs)])
+    if line["dir"][0] > LEVEL:
+        mend_spaces(glyphs, guessed)
     return Run(glyphs, line["dir"], vertical=bool(line["wmode"]))
-
-
-def _close_letter_spacing(glyphs: list[Glyph], gapped: list[int]) -> None:
-    """Where nearly all letters stand a little apart, only a wider gap is a space."""
-    gaps = {at: (glyphs[at].box.x0 - glyphs[at - 1].box.x1) / glyphs[at].size for at in gapped}
-    usual = median(gaps.values())
-    is_worded = sum(glyph.text.isalpha() and glyph.text < "\u0590" for glyph in glyphs) > 0.6 * len(glyphs)
-    if is_worded and usual < WIDEST_TRACKING:
-        for at, gap in gaps.items():
-            glyphs[at].spaced = gap > usual + SPACE
 
 
 def _is_mirrored(run: Run) -> bool:

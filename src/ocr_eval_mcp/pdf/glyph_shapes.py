@@ -36,8 +36,8 @@ SIDE, RIM = 16, 2
 CELL = SIDE + 2 * RIM
 # What a glyph's proportions weigh beside its picture, which has length 1, and its top and foot in ems.
 ASPECT_WEIGHT = 0.25
-# Squared distances. A letter may be a little nearer to a rival than to its own templates, but a digit must lead.
-FARTHEST, LETTER_SLACK, DIGIT_LEAD = 0.7, 0.12, 0.05
+# Squared distances. A glyph must be nearer to its own templates than to any rival's, and a digit by this much.
+FARTHEST, DIGIT_LEAD = 0.7, 0.05
 # A glyph is named only if it is this near to a sign, and this much nearer than to anything else.
 NEAREST_SIGN, SIGN_LEAD = 0.15, 0.15
 _UNMOVED = mupdf.FzMatrix()
@@ -95,7 +95,7 @@ def _look_like(outlines: Sequence[Outline], chars: Sequence[str]) -> list[bool]:
     verdicts = []
     for char, own, to_each, nearest in zip(chars, features, to_rivals, nearest_rivals, strict=True):
         distance = to_each[RIVALS.index(char)] if char in RIVALS else _distances(own[None], char).item()
-        verdicts.append(distance < min(FARTHEST, nearest + (-DIGIT_LEAD if char.isdigit() else LETTER_SLACK)))
+        verdicts.append(distance < min(FARTHEST, nearest - DIGIT_LEAD * char.isdigit()))
     return verdicts
 
 

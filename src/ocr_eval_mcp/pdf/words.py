@@ -1,4 +1,4 @@
-"""From glyphs to words: second printings, drop capitals, raised figures, and text that lies across the page."""
+"""From glyphs to words: second printings, accents, drop capitals, raised figures, and text across the page."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from statistics import median
 
 from ocr_eval_mcp.geometry import Box
 from ocr_eval_mcp.model import LONGEST_WORD, Line, Word
-from ocr_eval_mcp.pdf.glyphs import Glyph, Run, without
+from ocr_eval_mcp.pdf.glyphs import SPACE, Glyph, Run, without
 from ocr_eval_mcp.text.languages import is_unspaced
 from ocr_eval_mcp.text.lexicon import Lexicon, rank_languages
 
@@ -20,6 +20,14 @@ GUTTER = 1.2
 # Sizes, as multiples of the neighbouring text's.
 RAISED_SIZE, CAPITAL_SIZE, WATERMARK_SIZE = 0.9, 1.7, 2.5
 _RAISED = str.maketrans("0123456789+-−–=()", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻⁼⁽⁾")
+# Accents that take a place of their own, and the marks that they are over a letter.
+_ACCENTS = dict(
+    zip(
+        "`´ˆ˜¯˘˙¨˚˝ˇ¸˛",
+        "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327\u0328",
+        strict=True,
+    )
+)
 # Capitals that are a word by themselves in some language.
 _ONE_LETTER_WORDS = "AÀEÉIOUYАВИКОСУЯ"
 
@@ -68,6 +76,24 @@ def split_off_watermarks(runs: list[Run]) -> tuple[list[Run], list[Run]]:
     watermarks = [run for run in runs if is_watermark(run)]
     apart = set(watermarks)
     return [run for run in runs if run not in apart], watermarks
+
+
+def with_accents(runs: list[Run]) -> list[Run]:
+    """TeX's own fonts have no accented letters, so it draws an accent, moves back, and draws the letter."""
+    for run in runs:
+        accents = [glyph for glyph in run.glyphs if glyph.text in _ACCENTS] if run.level else []
+        for accent in accents:
+            at = run.glyphs.index(accent)
+            beside = (each for each in run.glyphs[max(0, at - 1) : at + 2] if each is not accent)
+            letter = next((each for each in beside if each.box.x0 < accent.box.mid_x < each.box.x1), None)
+            if letter and letter.text.isalpha():
+                letter.text = unicodedata.normalize("NFC", letter.text.replace("ı", "i") + _ACCENTS[accent.text])
+                del run.glyphs[at]
+                if run.glyphs[at : at + 1] == [letter]:
+                    letter.spaced = accent.spaced
+                elif at < len(run.glyphs):
+                    run.glyphs[at].spaced = run.glyphs[at].box.x0 - letter.box.x1 > SPACE * letter.size
+    return runs
 
 
 def with_drop_capitals(runs: list[Run]) -> list[Run]:

@@ -40,10 +40,9 @@ def check_fonts(drawing: Drawing, runs: Sequence[Run], verified: set[Key]) -> se
     fresh -= verified
     fonts = _fonts(runs, {name for name, _, _ in fresh})
     for name, font in fonts.items():
-        signs = shapes.signs({key for key in fresh if key[0] == name and (font.is_symbols or UNMAPPED.match(key[2]))})
+        signs = shapes.signs({key for key in fresh if key[0] == name and font.may_be_sign(key[2])})
         font.rename(signs)
         fresh -= signs.keys()
-        font.sightings |= {key: [Sighting(key[2], True, True)] for key in keys & verified if key[0] == name}
     if fonts:
         _read_samples(drawing, runs, fonts, fresh)
     bad: set[Glyph] = set()
@@ -168,8 +167,12 @@ class _Font:
         unconfirmed = [key for key in legible if key in wrong]
         return len(proven) > max(1, 0.5 * len(letters)) or len(unconfirmed) > max(4, 0.5 * len(legible))
 
+    def may_be_sign(self, claimed: str) -> bool:
+        """A font of signs that has no map gives its codes, which pass for Latin-1."""
+        return bool(UNMAPPED.match(claimed)) or (self._is_symbols and claimed < "\u0100")
+
     @cached_property
-    def is_symbols(self) -> bool:
+    def _is_symbols(self) -> bool:
         return all(len(word) <= 2 for _, word in self.words)
 
     def rename(self, texts: dict[Key, str]) -> None:
@@ -206,7 +209,7 @@ def _is_swap(claimed: str, seen: list[Sighting]) -> bool:
         return False
     if claimed.isdigit() and reading.isdigit():
         return all(each.text == reading for each in seen)
-    return claimed.isalpha() and reading.isalpha() and len(seen) > 1 and all(each.is_sure for each in seen)
+    return (claimed + reading).isalnum() and len(seen) > 1 and all(each.is_sure for each in seen)
 
 
 def _is_foreign(text: str) -> bool:

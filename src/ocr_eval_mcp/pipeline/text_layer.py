@@ -127,7 +127,7 @@ def _without_words_of(runs: list[Run], bad: set[Glyph]) -> tuple[list[Run], list
 def _lines(runs: list[Run]) -> tuple[list[Line], list[Line]]:
     """The pieces of lines that are to be put in order, and the watermarks."""
     runs, watermarks = words.split_off_watermarks(runs) if runs else ([], [])
-    runs = words.with_superscripts(words.with_drop_capitals(in_logical_order(runs)))
+    runs = words.with_superscripts(words.with_drop_capitals(in_logical_order(words.with_accents(runs))))
     lines = [piece for run in runs for piece in words.cut_at_gutters(words.line_of(run).words)]
     return lines, [words.line_of(run) for run in watermarks]
 
