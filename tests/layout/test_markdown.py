@@ -82,8 +82,11 @@ def test_blocks_hold_every_word_and_what_markdown_leaves_out(read):
     assert "blocks" not in plain
 
 
-@pytest.mark.parametrize(("y", "text"), [(810, "Carried forward 1,250.00"), (35, "Account number: 0042-7719")])
-def test_a_total_or_a_field_in_the_margin_is_no_furniture(read, y, text):
+@pytest.mark.parametrize(
+    ("y", "text"),
+    [(810, "Carried forward 1,250.00"), (35, "Account number: 0042-7719"), (810, "Payment is due by 30 June.")],
+)
+def test_a_total_a_field_or_a_sentence_in_the_margin_is_no_furniture(read, y, text):
     page = paper()[0]
     write(page, 430, y, text, 9)
     assert text in read(page.parent, "paper.pdf", format="markdown")["text"]

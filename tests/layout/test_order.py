@@ -127,6 +127,14 @@ def wrapped_headings():
     return page, [" ".join(headings[0] + headings[1]), *rows]
 
 
+def references():
+    page, names = new_pdf(520, 160)[0], ["Adair, G. W.", "Brook, F., Hut, P.", "Cole, B.", "Dunn, D., et al."]
+    lines = [f"[{n}] {names[n % 4]}, ApJ, {199 + 37 * n}, {143 * n} ({1975 + n})." for n in range(1, 13)]
+    write_lines(page, 30, 40, lines[:6], 10)
+    write_lines(page, 275, 40, lines[6:], 10)
+    return page, lines
+
+
 def from_fixture(draw):
     page, text = draw()
     return page, [line for line in text.splitlines() if line]
@@ -145,6 +153,7 @@ LAYOUTS = {
         contents,
         table_above_columns,
         wrapped_headings,
+        references,
     )
 }
 LAYOUTS |= {"two_columns": lambda: from_fixture(make.columns), "receipt": lambda: from_fixture(make.receipt)}

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
-from itertools import combinations
+from itertools import combinations, groupby
 
 from ocr_eval_mcp.geometry import Box
 from ocr_eval_mcp.layout.bands import Bands, chunks_of, section_break
 from ocr_eval_mcp.layout.pieces import ByHeight, Piece, Pieces, is_near, pitch_of, rows_of
-from ocr_eval_mcp.layout.prose import ends_sentence, is_amount, is_number
+from ocr_eval_mcp.layout.prose import ends_sentence, is_amount, is_number, item_number
 from ocr_eval_mcp.layout.rules import Rules
 from ocr_eval_mcp.layout.stacks import LONG_PROSE, Stacks, box_of, has_prose, pieces_of, sides_of
 
@@ -22,7 +22,12 @@ def regions_of(stacks: Stacks, rules: Rules, height: float) -> Iterator[Pieces]:
     pending = [stacks]
     while pending:
         region = sorted(pending.pop(), key=lambda stack: stack.box.mid_y)
-        parts = _split_at_gutter(region, rules, height) or _split_tangled(region, height) or _split_off_insets(region)
+        parts = (
+            _split_at_gutter(region, rules, height)
+            or _split_numbered(region, height)
+            or _split_tangled(region, height)
+            or _split_off_insets(region)
+        )
         if parts:
             pending += filter(None, reversed(parts))
         else:
@@ -54,6 +59,28 @@ def _split_at_gutter(stacks: Stacks, rules: Rules, height: float) -> list[Stacks
             return [[each for each in stacks if each.box.mid_y <= y], [each for each in stacks if each.box.mid_y > y]]
         return _around_columns(stacks, region.continued(columns, band, bands[x], x), x)
     return None
+
+
+def _split_numbered(stacks: Stacks, height: float) -> list[Stacks] | None:
+    """A numbered list that counts on at the top of another column, as references do, need not look like prose."""
+    items = {number: each.box for each in pieces_of(stacks) if (number := item_number(each.words[0].text))}
+    for number, first in items.items():
+        run = [items[each] for each in range(number - 3, number + 2) if each in items]
+        if len(run) < 5 or not (run[0].y0 < run[1].y0 < run[2].y0 > first.y0 < run[4].y0):
+            continue
+        x = min(first.x0, run[4].x0) - height
+        if max(box.x1 for box in run[:3]) > x + height:
+            continue
+        for band in _uncrossed(stacks, x, height):
+            if all(box_of(band).y_overlap(box) > 0 for box in run):
+                return _around_columns(stacks, band, x)
+    return None
+
+
+def _uncrossed(stacks: Stacks, x: float, height: float) -> Iterator[Stacks]:
+    """The stacks that stand together on either side of a gutter."""
+    for crosses, group in groupby(stacks, lambda stack: stack.crosses(x, height)):
+        yield from () if crosses else chunks_of(list(group), height)
 
 
 def _split_tangled(stacks: Stacks, height: float) -> list[Stacks] | None:

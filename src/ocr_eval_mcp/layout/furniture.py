@@ -50,15 +50,22 @@ def mark_furniture(drafts: list[Draft], body: float, sheet: Box) -> None:
 
 
 def _is_content(draft: Draft) -> bool:
-    """A total, a field such as an account's number, a letter's date, or a passage in the body's type."""
+    """A total, a field such as an account's number, a sentence, a letter's date, or a passage in the body's type."""
     text = draft.text
     if _IMPRINT.search(text) or _ADDRESS.search(text) or draft.is_sideways:
         return False
     return (
         has_amount(text)
         or _FIELD.search(text) is not None
+        or _is_sentence(text)
         or (draft.size > 0.95 and (len(text) > LONGEST_HEAD or _DATE.fullmatch(text) is not None))
     )
+
+
+def _is_sentence(text: str) -> bool:
+    """A running head has no full stop, and an address or a citation few words in lower case."""
+    words = text.split()
+    return text[-1] in ".!?" and sum(word.isalpha() and word.islower() for word in words) > max(2, len(words) / 3)
 
 
 def _in_margin(depths: dict[Draft, tuple[float, float]], body: float, height: float) -> Iterator[Draft]:

@@ -19,6 +19,12 @@ def is_list_marker(text: str) -> bool:
     return _MARKER.fullmatch(text) is not None
 
 
+def item_number(text: str) -> int | None:
+    """Of a marker such as "12." or "[12]"."""
+    digits = text.strip("[]().")
+    return int(digits) if digits.isdecimal() and is_list_marker(text) else None
+
+
 def starts_caption(text: str) -> bool:
     return not text[0].islower() and _CAPTION.match(text) is not None
 
