@@ -176,6 +176,11 @@ def test_patterns_add_to_the_text_and_a_match_inside_another_counts_once():
     assert matches == ["Miller", "DE89 3704 0044 0532 0130 00"]
 
 
+def test_a_short_surname_and_a_name_in_an_address_are_listed():
+    page = laid_out("Li Wei wrote to Ann Okonkwo, as Mr Li said,\nat aokonkwo@example.org and li.w@example.org in Lima")
+    assert found(page, text="Li Wei|Ann Okonkwo")[1] == ["Li", "aokonkwo@example.org", "li.w@example.org"]
+
+
 def test_part_of_a_name_is_listed_where_it_has_a_capital():
     page = laid_out("The Times: Tom Reed met Mr Reed's aunt in the reeds, by a reed.\nO'Neill, Anne-Marie\nThe end")
     matches, near = found(page, text="tom reed|Anne-Marie O'Neill|The Times")

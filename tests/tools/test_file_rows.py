@@ -30,6 +30,11 @@ def row_of(text, steps):
         ("Total 11.98|Cash 20.00|Change 8.00", "11.98", "not confirmed"),
         ("Total 47 80|Cash 47.80", "47.80", "no decimal mark was read"),
         ("Tea 2.50|Cake 4.00|6.50|Cash 10.00", "6.50", "from a fallback step"),
+        *((f"TOTAL {refund}|VISA 96.12", "-96.12", None) for refund in ("-96.12", "96.12-", "(96.12)", "-$96.12")),
+        ("TOTAL $-96.12|VISA 96.12", "-96.12", None),
+        ("Total due|-RM 96.12|VISA 96.12", "-96.12", None),
+        *((f"TOTAL{rest}|VISA 96.12", "96.12", "may be negative") for rest in (" - 96.12", "-96.12", " 96.12 CR")),
+        *((f"TOTAL{rest}|VISA 96.12", "96.12", None) for rest in (" ------96.12", " (incl. tax) 96.12", " 96.12--")),
         ("Thank you", None, "no match"),
     ],
 )

@@ -33,7 +33,8 @@ MOST_WORDS_TAKEN = 500_000
 # A shorter term stands inside too many other words for those to be worth listing.
 SHORTEST_INSIDE = 4
 # Too short or common to stand for the name that they are part of.
-SHORTEST_NAME, NO_NAMES = 3, {"the", "and", "mrs"}
+SHORTEST_NAME, NO_NAMES = 2, {"the", "and", "of", "in", "to", "mr", "mrs", "ms", "dr"}
+_ADDRESS = re.compile(r"@|\w[._/]\w")
 
 
 @dataclass(frozen=True)
@@ -141,17 +142,24 @@ class Locator:
             near += found.near
             if len(wanted) >= SHORTEST_INSIDE:
                 near += [range(at, at + 1) for at, key in enumerate(self._whole.keys) if wanted in key]
-        near += self._capitalised(names)
+        near += self._names_alone(names)
         outermost = _outermost(matches)
         taken = {at for span in outermost for at in span}
         return Spans(outermost, without_overlaps(span for span in near if taken.isdisjoint(span)))
 
-    def _capitalised(self, names: set[str]) -> Iterator[range]:
-        """Whoever erases a full name must hear of the surname that stands alone."""
+    def _names_alone(self, names: set[str]) -> Iterator[range]:
+        """Whoever erases a full name must hear of the surname that stands alone, or in an address or a file's name."""
         for name in sorted(names - NO_NAMES):
             if len(name) >= SHORTEST_NAME and name.isalpha():
-                spans = (self._parts.words_of(run.span) for run in self._parts.index.runs(name, 0))
-                yield from (span for span in spans if not self.words[span.start].text.islower())
+                for span in (self._parts.words_of(run.span) for run in self._parts.index.runs(name, 0)):
+                    if span.start in self._addresses or not self.words[span.start].text.islower():
+                        yield span
+            if len(name) >= SHORTEST_INSIDE and name.isalpha():
+                yield from (range(at, at + 1) for at in self._addresses if name in self._whole.keys[at])
+
+    @cached_property
+    def _addresses(self) -> set[int]:
+        return {at for at, word in enumerate(self.words) if _ADDRESS.search(word.text)}
 
     @cached_property
     def _whole(self) -> _Searchable:

@@ -22,6 +22,7 @@ from ocr_eval_mcp.runtime.host import key_of
 from ocr_eval_mcp.search.phrases import folded
 from ocr_eval_mcp.tools.common.requests import OnePageArguments
 
+ERASE_AGAIN = "To erase them too, add their ids from matches or near_matches, or a region."
 NOT_CARRIED_OVER = (
     "An erased PDF is a new file: a picture of each page, with invisible text for the words that remain. Not carried "
     "over: vector text and drawings, tags, form fields, links, notes, bookmarks, attachments, metadata and digital "
@@ -155,9 +156,9 @@ async def _bound(call: Call, task: _Task) -> Edited:
 def _page_notes(plan: Plan) -> list[str]:
     notes = []
     if same := [number for number, page in plan.done.items() if page.shows_words]:
-        notes.append(f"The same words are still printed, unselected, on page(s) {_listed(same)}.")
+        notes.append(f"The same words are still printed, unselected, on page(s) {_listed(same)}. {ERASE_AGAIN}")
     if similar := [number for number, page in plan.done.items() if page.shows_similar]:
-        notes.append(f"Words like them, or that contain them, were left on page(s) {_listed(similar)}.")
+        notes.append(f"Words like them, or that contain them, were left on page(s) {_listed(similar)}. {ERASE_AGAIN}")
     if lost := [number for number, page in plan.done.items() if page.lost_others]:
         notes.append(f"Other words lay under the erased ones, and went with them, on page(s) {_listed(lost)}.")
     return notes

@@ -32,6 +32,9 @@ _RAISED_CENTS = re.compile(r"(?<=\d)\.?([⁰¹²³⁴-⁹]{2})(?![⁰¹²³⁴-�
 # What stands before and after a negative number. The dash of 120.- stands for no cents.
 _MINUS_BEFORE = re.compile(rf"^\W*[-−–]\W*$|(?<![\w-])[-−–](?:[{CURRENCY_SIGNS}]|[A-Z]{{2,3}} ?)?$")
 _MINUS_AFTER = re.compile(r"[^\w.,]*[-−–]\W*$")
+# One dash, and not the end of a row of them.
+_DASH_BEFORE = re.compile(rf"(?<![-−–\d])(?<![-−–] )[-−–] ?(?:[{CURRENCY_SIGNS}]|[A-Z]{{2,3}})? ?$")
+_SIGN_AFTER = re.compile(r" ?(?:[-−–]|CR)$")
 
 
 class Place(Result):
@@ -102,12 +105,21 @@ def _column(alternatives: Sequence[Candidates]) -> tuple[str | None, Hit | None,
         reasons = {
             "doubtful reading": hit.is_doubtful,
             "no decimal mark was read": step.amount and re.search(r"\d[ :]\d\d(?!\d)", hit.value),
+            "may be negative": step.amount and _has_loose_sign(hit),
             "not confirmed": step.confirm and not confirmed,
             "from a fallback step": each is not alternatives[0],
             "other values match too": not step.pick and len({_value(other, step) for other in hits}) > 1,
         }
         return _value(hit, step), hit, [reason for reason, holds in reasons.items() if holds]
     return None, None, ["no match"]
+
+
+def _has_loose_sign(hit: Hit) -> bool:
+    """Whether a dash, brackets or CR stand beside the amount, but outside what the pattern took."""
+    before, value, after = hit.line.rpartition(hit.value)
+    if not value or (amount_in(value) or 0) <= 0:
+        return False
+    return bool(_DASH_BEFORE.search(before) or _SIGN_AFTER.match(after) or (before[-1:], after[:1]) == ("(", ")"))
 
 
 def _picked(hits: Sequence[Hit], step: Step) -> Hit:
