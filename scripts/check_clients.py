@@ -2,7 +2,7 @@
 
     python -m scripts.check_clients
 
-Needs Node.js 20 or later; npx fetches the three packages.
+Needs Node.js 26; npx fetches the three packages.
 """
 
 import json
@@ -18,7 +18,7 @@ from ocr_eval_mcp.settings import TOOLSETS
 ROOT = Path(__file__).parent.parent
 INSPECTOR, CONFORMANCE, MCPB = (
     "@modelcontextprotocol/inspector@2.19",
-    "@modelcontextprotocol/conformance@0.1.13",
+    "@modelcontextprotocol/conformance@0.1.16",
     "@anthropic-ai/mcpb@2.1.2",
 )
 # The others need tools, prompts or resources with the suite's own names.

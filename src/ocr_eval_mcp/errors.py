@@ -1,7 +1,5 @@
 """Failures that carry a code and the next step."""
 
-from __future__ import annotations
-
 import difflib
 import errno
 import json

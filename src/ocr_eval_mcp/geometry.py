@@ -1,7 +1,5 @@
 """Places on a page, and maps between them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """What the server sends to a worker. Light to import, unlike the code that acts on it."""
 
-from __future__ import annotations
-
 import contextlib
 from dataclasses import dataclass, field
 from pathlib import Path

@@ -1,11 +1,9 @@
 """Typed handles of all that workers do. A job imports its code only when it runs, so the server never loads it."""
 
-from __future__ import annotations
-
 import importlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any, Concatenate
 
 if TYPE_CHECKING:
     from ocr_eval_mcp.editing.marks import Edited, Mark, Remains, Window
@@ -23,14 +21,12 @@ if TYPE_CHECKING:
     from ocr_eval_mcp.scoring.normalise import Mode
     from ocr_eval_mcp.search.locate import Query
 
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
 
 _bodies: dict[str, Callable[..., Any]] = {}
 
 
 @dataclass(frozen=True)
-class Job(Generic[Result]):
+class Job[Result]:
     name: str
     arguments: tuple[Any, ...]
 
@@ -39,7 +35,9 @@ class Job(Generic[Result]):
         return result
 
 
-def _job(body: Callable[Concatenate[WorkerContext, Arguments], Result]) -> Callable[Arguments, Job[Result]]:
+def _job[**Arguments, Result](
+    body: Callable[Concatenate[WorkerContext, Arguments], Result],
+) -> Callable[Arguments, Job[Result]]:
     """Calling the function, less its context, then gives a job to hand to `Call.work`."""
     _bodies[body.__name__] = body
 

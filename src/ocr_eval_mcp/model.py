@@ -1,7 +1,5 @@
 """The vocabulary that every engine and stage shares."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import product

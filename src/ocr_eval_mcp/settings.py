@@ -1,7 +1,5 @@
 """Settings, from OCR_MCP_ variables. Each is described in .env.example."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
 from typing import Annotated, Any, Literal

@@ -1,7 +1,5 @@
 """The command line: its parser, and the way from a command to an exit status."""
 
-from __future__ import annotations
-
 import argparse
 import asyncio
 import gc

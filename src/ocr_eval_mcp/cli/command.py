@@ -1,7 +1,5 @@
 """What a command is, and running one to its end."""
 
-from __future__ import annotations
-
 import argparse
 import sys
 from collections.abc import Awaitable, Callable, Iterator

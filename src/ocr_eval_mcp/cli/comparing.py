@@ -1,7 +1,5 @@
 """The compare command."""
 
-from __future__ import annotations
-
 import argparse
 from collections import defaultdict
 from pathlib import Path

@@ -1,7 +1,5 @@
 """The find, edit and routine commands."""
 
-from __future__ import annotations
-
 import argparse
 from textwrap import shorten
 from typing import get_args

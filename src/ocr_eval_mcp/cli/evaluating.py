@@ -1,7 +1,5 @@
 """The evaluate command."""
 
-from __future__ import annotations
-
 import argparse
 from collections.abc import Iterator, Sequence
 from pathlib import Path

@@ -1,7 +1,5 @@
 """The export and view commands."""
 
-from __future__ import annotations
-
 import argparse
 
 from ocr_eval_mcp.cli.command import Command

@@ -1,17 +1,14 @@
 """A command's options, made from the request model of its tool, so that each is defined once."""
 
-from __future__ import annotations
-
 import argparse
 from collections.abc import Collection
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel
 
 from ocr_eval_mcp.errors import OcrError
 from ocr_eval_mcp.tools.common.schema import input_schema, parse_arguments
 
-Model = TypeVar("Model", bound=BaseModel)
 _TYPES = {"integer": int, "number": float}
 
 
@@ -46,7 +43,7 @@ def add_report_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--overwrite", action="store_true", help="replace an earlier report or table")
 
 
-def request_from(options: argparse.Namespace, model: type[Model], **fixed: Any) -> Model:
+def request_from[Model: BaseModel](options: argparse.Namespace, model: type[Model], **fixed: Any) -> Model:
     given = {name: value for name, value in vars(options).items() if name in model.model_fields}
     for name, value in fixed.items():
         # An operand that is short for an option must not silently replace it.

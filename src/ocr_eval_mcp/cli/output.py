@@ -1,7 +1,5 @@
 """Printing and saving for people. A document's text stays text: never markup, an escape code or a formula."""
 
-from __future__ import annotations
-
 import io
 import re
 import sys

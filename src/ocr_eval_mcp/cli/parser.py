@@ -1,7 +1,5 @@
 """A parser that never drops a repeated option, however the option was declared."""
 
-from __future__ import annotations
-
 import argparse
 from typing import Any
 

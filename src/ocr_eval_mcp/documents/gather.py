@@ -1,7 +1,5 @@
 """For work that needs all of a file's pages: holding them, across calls, until the last one is in."""
 
-from __future__ import annotations
-
 import os
 import zlib
 from collections.abc import Awaitable, Callable

@@ -1,7 +1,5 @@
 """The names by which scans, transcripts and other systems' texts belong together."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from pathlib import Path

@@ -1,7 +1,5 @@
 """From files to the pages that a job goes through."""
 
-from __future__ import annotations
-
 import asyncio
 import hashlib
 import os
@@ -75,7 +73,7 @@ async def begun_document(call: Call, state: State, password: str) -> PageRef | N
     path = Path(os.fsdecode(state.path))
     try:
         ref = await asyncio.to_thread(_first_look, call.guard, path)
-    except (OcrError, OSError):
+    except OcrError, OSError:
         ref = None
     if ref is None or ref.digest != state.begun_digest:
         raise expired(f"{path} was changed or removed while it was being read.")

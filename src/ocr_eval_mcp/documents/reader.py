@@ -1,13 +1,11 @@
 """Getting a page read: from the cache if it is there, else from workers."""
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, partial
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -26,7 +24,6 @@ from ocr_eval_mcp.pipeline.layer import NO_LAYER, Layer
 from ocr_eval_mcp.runtime.call import Call
 from ocr_eval_mcp.runtime.host import key_of
 
-Stored = TypeVar("Stored")
 Readings = dict[str, Page | Problem]
 
 _codec: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
@@ -194,17 +191,17 @@ class Reader:
         routes = (self.engines.route(self.engines.registry.get(name)) for name in engines)
         return key_of(ref.digest, "fused", [self._reading_key(ref, self.options, layer, route) for route in routes])
 
-    async def _cached(self, ref: PageRef, key: str, kind: type[Stored], job: Job[Stored]) -> Stored:
+    async def _cached[Stored](self, ref: PageRef, key: str, kind: type[Stored], job: Job[Stored]) -> Stored:
         return self._recall(ref, key, kind) or await self._work(ref, key, job)
 
-    def _recall(self, ref: PageRef, key: str, kind: type[Stored]) -> Stored | None:
+    def _recall[Stored](self, ref: PageRef, key: str, kind: type[Stored]) -> Stored | None:
         if not ref.is_secret and (data := self.call.host.cache.get(key)):
             with contextlib.suppress(ValidationError):
                 stored: Stored = _codec(kind).validate_json(data)
                 return stored
         return None
 
-    async def _work(self, ref: PageRef, key: str, job: Job[Stored]) -> Stored:
+    async def _work[Stored](self, ref: PageRef, key: str, job: Job[Stored]) -> Stored:
         def keep(value: Stored) -> None:
             if not ref.is_secret and self.call.host.cache.limit:
                 self.call.host.cache.put(key, _codec(type(value)).dump_json(value, exclude_defaults=True))

@@ -1,7 +1,5 @@
 """Other systems' readings: which of a system's files is of which scan or transcript."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Getting a page read by a vision model: a worker draws it, the server sends it, and a worker checks the answer."""
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import hashlib

@@ -1,7 +1,5 @@
 """Previewing an edit and making it. Both apply the marks with the same code. An erased PDF is made by `rebuild`."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 

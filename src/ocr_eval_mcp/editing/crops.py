@@ -1,7 +1,5 @@
 """Pictures for a review: words in their line, upright and all of one size, and sheets of them with numbers."""
 
-from __future__ import annotations
-
 import io
 import math
 from collections.abc import Iterator, Sequence

@@ -1,7 +1,5 @@
 """Which pixels to paint out. A word's box reaches into the lines above and below, so the ink has to decide."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from typing import Any

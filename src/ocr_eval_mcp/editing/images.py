@@ -1,7 +1,5 @@
 """Marks on pictures."""
 
-from __future__ import annotations
-
 import io
 from collections.abc import Sequence
 from pathlib import PurePath

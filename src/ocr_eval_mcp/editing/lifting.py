@@ -1,7 +1,5 @@
 """Erasing a PDF's watermarks and drop capitals by leaving their glyphs out of the page's picture."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """What is to be drawn where. Light to import, since the server keeps these between calls."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """Matching queries against pages. As a job it outlasts a call's deadline, so the next call collects its result."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise

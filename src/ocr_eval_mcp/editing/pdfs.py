@@ -1,7 +1,5 @@
 """Highlights and outlines on a PDF's own pages, which keep all that they had."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Looking at an edited page to see whether the erased words are really gone."""
 
-from __future__ import annotations
-
 import cmath
 from collections.abc import Sequence
 

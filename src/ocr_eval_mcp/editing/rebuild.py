@@ -1,7 +1,5 @@
 """An erased PDF is a new one, made of what a viewer shows. Nothing is copied, so nothing hidden can come along."""
 
-from __future__ import annotations
-
 import pickle
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """The words of a page's reading that an erase leaves."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """Pictures of a page: whole, in part, or with boxes drawn on it."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """Any engine with a command line: a picture in, text out."""
 
-from __future__ import annotations
-
 import re
 import tempfile
 import time

@@ -1,7 +1,5 @@
 """ABBYY FineReader's three command lines, on the general command adapter."""
 
-from __future__ import annotations
-
 import secrets
 import time
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """Running another program: no shell, no inherited stdin, and nothing left alive afterwards."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import shutil

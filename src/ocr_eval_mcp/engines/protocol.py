@@ -1,7 +1,5 @@
 """What an engine is. It knows nothing of files, caches or scheduling."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path

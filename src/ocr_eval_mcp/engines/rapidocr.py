@@ -1,7 +1,5 @@
 """The two RapidOCR adapters: our tuned path, and the library's own pipeline."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator, Sequence
 from functools import cache, cached_property

@@ -1,7 +1,5 @@
 """Engines by name: built in, from TOML profiles, and from entry points."""
 
-from __future__ import annotations
-
 import contextlib
 import hashlib
 import json

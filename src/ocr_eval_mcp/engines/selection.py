@@ -1,7 +1,5 @@
 """What an `engine` argument stands for. It goes by each engine's family and probe, never by its name."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 

@@ -1,7 +1,5 @@
 """Where Windows keeps programs."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """The printed text of HTML, as models and converters write it: often a fragment, unclosed or looping."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Mapping

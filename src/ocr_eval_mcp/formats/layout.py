@@ -1,7 +1,5 @@
 """Pages as hOCR and as ALTO 4. Each block has its kind, and a table its cells."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Sequence
 from typing import Any, get_args

@@ -1,7 +1,5 @@
 """A page as Markdown: CommonMark, with pipe tables, or HTML ones where cells span."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """The printed text of Markdown. The parser's rules are narrowed wherever the standard's would lose print."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from functools import cache

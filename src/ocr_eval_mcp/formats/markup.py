@@ -1,7 +1,5 @@
 """The text of each page of an ALTO, PAGE XML or hOCR document. Every element is visited once."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any

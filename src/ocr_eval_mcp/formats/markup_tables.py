@@ -1,7 +1,5 @@
 """The tables in a text of Markdown or HTML."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from typing import Any

@@ -1,7 +1,5 @@
 """Printed lines as running text."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from functools import cached_property

@@ -1,7 +1,5 @@
 """Whether a reading is Markdown or HTML, and its text if so."""
 
-from __future__ import annotations
-
 import re
 from pathlib import PurePath
 

@@ -1,7 +1,5 @@
 """Tables as text: from a page's cells, and to HTML and CSV."""
 
-from __future__ import annotations
-
 import csv
 import html
 import io

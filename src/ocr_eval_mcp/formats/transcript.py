@@ -1,7 +1,5 @@
 """The text of a transcript or of another system's output: plain, Markdown, HTML, ALTO, PAGE or hOCR."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass, replace
 from typing import Any

@@ -1,7 +1,5 @@
 """A cache on disk, with one file an entry. Whatever goes wrong here is a miss, never a failure."""
 
-from __future__ import annotations
-
 import contextlib
 import logging
 import os
@@ -36,7 +34,7 @@ class Cache:
         try:
             self._require_private()
             stored_key, _, data = zlib.decompress((self.folder / key).read_bytes()).partition(b"\n")
-        except (OSError, zlib.error):
+        except OSError, zlib.error:
             return None
         with contextlib.suppress(OSError):
             os.utime(self.folder / key)

@@ -1,7 +1,5 @@
 """Reading and writing whole files that have passed the guard."""
 
-from __future__ import annotations
-
 import hashlib
 import io
 import os

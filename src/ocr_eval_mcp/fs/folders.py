@@ -1,7 +1,5 @@
 """Turning paths and globs into files, in natural order, behind the guard."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -63,7 +61,7 @@ def is_scan(guard: Guard, path: Path) -> bool:
     try:
         with guard.check_file(path)[0].open("rb") as file:
             return _SCAN_START.match(file.read(16)) is not None
-    except (OcrError, OSError):
+    except OcrError, OSError:
         return False
 
 
@@ -137,7 +135,7 @@ class _Walk:
     def _is_folder(self, path: Path) -> bool:
         try:
             return self.guard.locate(str(path)).is_dir()
-        except (OcrError, OSError):
+        except OcrError, OSError:
             return False
 
     def _add_folder(self, base: Path, pattern: tuple[str, ...]) -> None:

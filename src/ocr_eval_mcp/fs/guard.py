@@ -1,7 +1,5 @@
 """The allow-list. Every path passes `Guard.check` before it is opened, listed or written."""
 
-from __future__ import annotations
-
 import math
 import os
 import stat

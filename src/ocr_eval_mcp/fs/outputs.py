@@ -1,7 +1,5 @@
 """Where files are written: inside the allowed folders, mirroring their sources, and never over one."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Sequence

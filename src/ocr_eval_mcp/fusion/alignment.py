@@ -1,7 +1,5 @@
 """Readings aligned into a confusion network: a row of slots, each with what every reading has at one place."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field

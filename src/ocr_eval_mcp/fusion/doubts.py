@@ -1,7 +1,5 @@
 """Which words of a reading are worth a second look. Light to import."""
 
-from __future__ import annotations
-
 import re
 
 from ocr_eval_mcp.model import Page, Word

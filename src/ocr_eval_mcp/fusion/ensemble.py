@@ -1,7 +1,5 @@
 """The readings of one page, aligned, with the candidates that the voters among them offer in each slot."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence

@@ -1,7 +1,5 @@
 """How wrong each reading is expected to be, given the votes, and how far that can be relied on."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass

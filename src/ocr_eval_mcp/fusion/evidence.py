@@ -1,7 +1,5 @@
 """What speaks for each candidate: who read it, the recogniser's scores, the word lists, and the ink."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from itertools import accumulate, groupby

@@ -3,8 +3,6 @@
 Only the local engines and the ink give evidence here. That other texts agree does not put a word on the page.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 

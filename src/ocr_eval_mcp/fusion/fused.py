@@ -1,7 +1,5 @@
 """The winners of the votes as one page, on the backbone's lines."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """From the readings of one page to all that is concluded from them."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator, Sequence
 from itertools import combinations
 

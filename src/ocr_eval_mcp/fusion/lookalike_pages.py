@@ -1,7 +1,5 @@
 """Finding a page among others that share most of its words, as forms and statements do."""
 
-from __future__ import annotations
-
 from collections import Counter
 from itertools import pairwise
 from typing import Any

@@ -1,7 +1,5 @@
 """Matching one reading's tokens with the slots that others have filled, whatever order each has its lines in."""
 
-from __future__ import annotations
-
 import math
 from bisect import bisect_left
 from collections import defaultdict

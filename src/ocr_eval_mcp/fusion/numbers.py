@@ -1,7 +1,5 @@
 """Numbers that a text gives otherwise than the page prints them."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from dataclasses import dataclass

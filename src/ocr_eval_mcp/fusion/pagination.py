@@ -1,7 +1,5 @@
 """Finding one page in the text of a whole document that has no page breaks."""
 
-from __future__ import annotations
-
 from collections import Counter
 from dataclasses import dataclass
 from itertools import pairwise

@@ -1,7 +1,5 @@
 """Each reading of a page, and a first guess at its error from its words alone, before anything is aligned."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """What is concluded from several readings of a page. Light to import, since the server pools these."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Literal
 

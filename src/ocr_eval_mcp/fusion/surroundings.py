@@ -1,7 +1,5 @@
 """What a word's surroundings say of a mistake that the engines share: worn print is local, and odd type is hard."""
 
-from __future__ import annotations
-
 import math
 from itertools import accumulate
 from statistics import median

@@ -1,7 +1,5 @@
 """A reading cut into the units that are aligned: words, whole across a line-end hyphen, with their lone punctuation."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence

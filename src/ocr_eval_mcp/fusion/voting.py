@@ -1,7 +1,5 @@
 """Each slot's vote: how likely each candidate is to be the best, and how likely it is that none is right."""
 
-from __future__ import annotations
-
 import math
 from collections import defaultdict
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """The fitted parameters: a few named weights for each question. scripts/fit.py makes them."""
 
-from __future__ import annotations
-
 import json
 import math
 from functools import cache

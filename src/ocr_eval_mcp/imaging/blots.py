@@ -1,7 +1,5 @@
 """A small piece of a page, seen as connected blots of ink."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable
 from functools import cached_property

@@ -1,7 +1,5 @@
 """Cleaning pixels up: what always helps, what may help a noisy page, and what `preprocess` adds."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 

@@ -1,7 +1,5 @@
 """Print that differs from its ground in colour but hardly in brightness, and so vanishes in grey."""
 
-from __future__ import annotations
-
 import cv2
 import numpy as np
 

@@ -1,7 +1,5 @@
 """A page's picture in few bytes, at its full resolution."""
 
-from __future__ import annotations
-
 import io
 import zlib
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """An image file's page as a viewer shows it."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import lru_cache
 

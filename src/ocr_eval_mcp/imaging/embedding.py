@@ -1,7 +1,5 @@
 """Pictures as a PDF holds them. It can take a JPEG's or a plain PNG's own bytes, which saves compressing them again."""
 
-from __future__ import annotations
-
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Drawn boxes: one square frame, or a comb of cells along a line."""
 
-from __future__ import annotations
-
 from itertools import pairwise
 from typing import NamedTuple
 

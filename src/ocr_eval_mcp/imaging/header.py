@@ -1,7 +1,5 @@
 """What a file is, told from its first bytes, before anything big is allocated."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -64,7 +62,7 @@ def page_frames(image: Image.Image) -> list[int]:
             image.seek(frame)
         except EOFError:
             break
-        except (OSError, ValueError, SyntaxError, TypeError):
+        except OSError, ValueError, SyntaxError, TypeError:
             # The damaged frame counts as a page, so that it fails where it can be seen.
             return [*frames, frame]
         if not image.getexif().get(NEW_SUBFILE_TYPE, 0) & REDUCED_OR_MASK:

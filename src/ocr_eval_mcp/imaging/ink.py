@@ -1,7 +1,5 @@
 """Ink that looks like writing, and that no word of a reading explains."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Sequence
 from statistics import median

@@ -1,7 +1,5 @@
 """Where a line of print lies on a page, and cutting it out."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, replace
 from itertools import pairwise

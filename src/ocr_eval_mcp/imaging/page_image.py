@@ -1,7 +1,5 @@
 """Pixels with the way back to the page as shown."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, field, replace
 

@@ -1,7 +1,5 @@
 """Signs that are known by their shape. Alone in a cell, they give a recogniser of lines nothing to go by."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from ocr_eval_mcp.imaging.blots import Mask

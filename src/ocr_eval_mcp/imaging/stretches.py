@@ -1,7 +1,5 @@
 """Parts of a line: where its words lie by the gaps in its ink, and whether that ink is writing at all."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import replace
@@ -75,7 +73,7 @@ def joined_script(crops: Sequence[Pixels]) -> str:
     # The bar of one Hebrew letter is shorter.
     bar = np.ones((1, 3 * HEIGHT // 4), np.uint8)
     headlines = [cv2.morphologyEx(ink[HEADLINE].view(np.uint8), cv2.MORPH_OPEN, bar) for ink in inks]
-    if median(map(_fullest_row, headlines, inks)) > HUNG:
+    if median(map(_fullest_row, headlines, inks, strict=True)) > HUNG:
         return "Devanagari"
     if (
         median(_fullest_row(ink[BASELINE], ink) for ink in inks) > STANDING

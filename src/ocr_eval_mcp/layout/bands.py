@@ -1,7 +1,5 @@
 """The stretches of a page down which a gutter stays open, and whether columns go on from one to the next."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from itertools import pairwise

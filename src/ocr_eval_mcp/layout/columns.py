@@ -1,7 +1,5 @@
 """Cuts a page into regions in reading order: columns of text one after another, and the rest left whole."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator
 from itertools import combinations, groupby

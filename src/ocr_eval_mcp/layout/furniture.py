@@ -1,7 +1,5 @@
 """Running heads, feet and page numbers. Markdown leaves them out, so whatever may be content is kept."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from itertools import pairwise

@@ -1,7 +1,5 @@
 """Mends an engine's lines: cuts those that it ran across a gutter, and joins those that it broke at a wide space."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from statistics import median
 

@@ -1,7 +1,5 @@
 """Reading order: columns of prose one after another, and everything else row by row."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise

@@ -1,7 +1,5 @@
 """What layout works on: runs of words, with their boxes on a page that is level and reads from the left."""
 
-from __future__ import annotations
-
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """What the words themselves say of layout: whether a sentence runs on, and what marks a list."""
 
-from __future__ import annotations
-
 import re
 
 from ocr_eval_mcp.text.languages import is_unspaced

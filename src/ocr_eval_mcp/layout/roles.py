@@ -1,7 +1,5 @@
 """Amends what the layout model called each block, by what it does not see: margins, markers, weight and flow."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from itertools import pairwise

@@ -1,7 +1,5 @@
 """Ruling lines and the edges of shaded areas, found in a page's pixels."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field

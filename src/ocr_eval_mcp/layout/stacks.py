@@ -1,7 +1,5 @@
 """Lines of text that stand one under another. They are ordered as a whole, whatever their outline."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import pairwise

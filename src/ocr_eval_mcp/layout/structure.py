@@ -1,7 +1,5 @@
 """A page's blocks for Markdown: its own words and order, grouped and named by the regions of a layout model."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """Where a page's tables are: by the layout model, by grids of rules, and by rows of aligned amounts."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from itertools import compress
 

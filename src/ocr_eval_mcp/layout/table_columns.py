@@ -1,7 +1,5 @@
 """The columns of a table, from its ruling lines and the white space that runs down it."""
 
-from __future__ import annotations
-
 import re
 from bisect import bisect
 from collections.abc import Iterator

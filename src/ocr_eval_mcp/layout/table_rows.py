@@ -1,7 +1,5 @@
 """Which printed lines of a table make one row, because a cell wraps."""
 
-from __future__ import annotations
-
 from itertools import pairwise
 from statistics import median, median_low
 

@@ -1,7 +1,5 @@
 """A table's cells, from its words and its rules."""
 
-from __future__ import annotations
-
 from bisect import bisect_right
 from dataclasses import dataclass
 from itertools import pairwise, product

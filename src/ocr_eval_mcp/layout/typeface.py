@@ -1,7 +1,5 @@
 """The size and weight of each piece's type, measured in the pixels."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from functools import cache, cached_property, partial

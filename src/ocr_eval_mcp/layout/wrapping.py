@@ -1,7 +1,5 @@
 """Tables in plain text: rows that line up, each with the wrapped lines of its cells."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from itertools import pairwise
 

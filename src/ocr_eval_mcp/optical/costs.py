@@ -1,7 +1,5 @@
 """What text and pictures cost in tokens, by the common ways of counting."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Laying the stream out on square pages, and drawing them."""
 
-from __future__ import annotations
-
 import io
 import math
 import unicodedata

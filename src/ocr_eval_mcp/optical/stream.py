@@ -4,8 +4,6 @@ Marks live in a private-use block, a copy of ASCII for each colour. Text that ho
 character that cannot be drawn, so a mark in the stream is always ours.
 """
 
-from __future__ import annotations
-
 from collections.abc import Collection
 
 NUMBER, INDENT, ESCAPE, BANNER = COLOURS = tuple(0xE000 + 0x80 * colour for colour in range(4))

@@ -1,7 +1,5 @@
 """Right-to-left text in the order in which it is spoken. PDFs store it in any order, so only places count."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from bisect import bisect

@@ -1,7 +1,5 @@
 """Check boxes as ☒ and ☐: a form's fields, and the squares that are left of them when it is flattened."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any
 

@@ -1,7 +1,5 @@
 """A page interpreted once, then drawn or searched as often as needed."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Container
 from dataclasses import dataclass, field
 from functools import cached_property

@@ -1,7 +1,5 @@
 """A page's glyphs from MuPDF, on the page turned so that most of them stand upright."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import Any

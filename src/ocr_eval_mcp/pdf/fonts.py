@@ -1,7 +1,5 @@
 """A font that comes with PyMuPDF, and so is the same on every machine."""
 
-from __future__ import annotations
-
 from functools import cache
 from typing import NamedTuple
 

@@ -3,8 +3,6 @@
 This is many times faster than OCR, to which it leaves whatever is in doubt.
 """
 
-from __future__ import annotations
-
 import heapq
 import string
 from collections import defaultdict

@@ -1,7 +1,5 @@
 """The glyphs of a PDF page, in runs along one baseline."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Iterable

@@ -1,7 +1,5 @@
 """What a page shows besides its text: print in pictures and outlines, and strokes through words."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 

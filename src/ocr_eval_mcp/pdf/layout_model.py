@@ -4,8 +4,6 @@ The package's own entry point draws the page, encodes its pictures and starts a 
 are put together here.
 """
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator
 from functools import cache

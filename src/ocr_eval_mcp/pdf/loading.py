@@ -1,7 +1,5 @@
 """PDF pages as pixels. PyMuPDF is slow to import and not thread-safe, so only workers use this."""
 
-from __future__ import annotations
-
 import math
 import re
 import zlib
@@ -54,7 +52,7 @@ def open_fresh(source: Source, password: str) -> Any:
             raise OcrError("password_required", f"{cause} {source.path}.", "Call again with the right password.")
         if document.is_pdf and document.page_count:
             return document
-    except (RuntimeError, ValueError, pymupdf.mupdf.FzErrorBase):
+    except RuntimeError, ValueError, pymupdf.mupdf.FzErrorBase:
         pass
     cause = "is damaged, cut short or not a PDF" if source.size else "is empty"
     raise OcrError("invalid_pdf", f"{source.path} {cause}.", "Download or export it again.")
@@ -88,7 +86,7 @@ def load_page(document: Any, number: int) -> Any:
         page = document[number - 1]
         if document.is_repaired and _lacks_parts(page):
             raise _damaged(number)
-    except (RuntimeError, ValueError, IndexError, pymupdf.mupdf.FzErrorBase):
+    except RuntimeError, ValueError, IndexError, pymupdf.mupdf.FzErrorBase:
         raise _damaged(number) from None
     return page
 
@@ -163,7 +161,7 @@ def interpreting(page: Any) -> Iterator[None]:
         )
     try:
         yield
-    except (RuntimeError, pymupdf.mupdf.FzErrorBase):
+    except RuntimeError, pymupdf.mupdf.FzErrorBase:
         raise _damaged(page.number + 1) from None
     require_undamaged(page)
 

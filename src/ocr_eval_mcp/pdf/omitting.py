@@ -1,7 +1,5 @@
 """Drawing a page without glyphs that painting over their word's box would not erase well."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from typing import Any

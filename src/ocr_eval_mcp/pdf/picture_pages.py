@@ -1,7 +1,5 @@
 """A new PDF whose pages are pictures with invisible text."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple

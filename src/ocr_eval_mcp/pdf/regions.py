@@ -1,7 +1,5 @@
 """The regions of a page, by the layout model. It takes a PDF page, so a scan's words are first set on one."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import Any

@@ -1,7 +1,5 @@
 """A PDF that looks like its source, with invisible words over the printed ones."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Where the spaces of a level run are. MuPDF goes by one width of gap, and only after some scripts' letters."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from itertools import pairwise

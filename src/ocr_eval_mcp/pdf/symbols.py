@@ -1,7 +1,5 @@
 """What glyphs show where the PDF does not say: symbol fonts give letters or private codes, and others nothing."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 from functools import lru_cache

@@ -1,7 +1,5 @@
 """Type 3 fonts, such as old TeX's bitmaps, have units of their own, so their nominal size can be anything."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from itertools import pairwise
 from statistics import median

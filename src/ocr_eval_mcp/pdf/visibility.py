@@ -1,7 +1,5 @@
 """Which glyphs a viewer shows. A glyph is hidden only if drawing it changes none of the pixels where it lies."""
 
-from __future__ import annotations
-
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence

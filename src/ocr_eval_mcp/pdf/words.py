@@ -1,7 +1,5 @@
 """From glyphs to words: second printings, accents, drop capitals, raised figures, and text across the page."""
 
-from __future__ import annotations
-
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator

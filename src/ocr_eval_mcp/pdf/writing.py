@@ -1,7 +1,5 @@
 """Changing a PDF page."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 
@@ -77,7 +75,7 @@ def signature_warnings(document: Any) -> list[str]:
     for xref in range(1, document.xref_length()):
         try:
             is_signed = any(document.xref_get_key(xref, key)[0] == "array" for key in ("ByteRange", "V/ByteRange"))
-        except (RuntimeError, pymupdf.mupdf.FzErrorBase):
+        except RuntimeError, pymupdf.mupdf.FzErrorBase:
             # A free or damaged entry of the file's table of objects.
             continue
         if is_signed:

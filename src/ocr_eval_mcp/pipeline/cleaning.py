@@ -1,7 +1,5 @@
 """The trial of the pixels: a page is redrawn by its colours, or rid of noise, only if it then reads better."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import cv2

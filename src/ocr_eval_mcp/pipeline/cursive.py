@@ -1,7 +1,5 @@
 """A page of cursive Russian, which no pack reads, and which RapidOCR reads as Latin letters of the same shapes."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from ocr_eval_mcp.model import Page, Word, mean_confidence

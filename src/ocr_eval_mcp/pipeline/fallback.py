@@ -1,7 +1,5 @@
 """Which engine reads a prepared page: the route's own, or one that has the script which the trial found."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """Whether a PDF's map from glyphs to characters tells the truth: by their shapes, and by OCR where in doubt."""
 
-from __future__ import annotations
-
 import heapq
 from collections import defaultdict
 from collections.abc import Iterator, Sequence

@@ -1,7 +1,5 @@
 """The last stage: all readings of a page, our engines' and other systems', judged together."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Sequence
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Which languages a page is read in, and what to tell the user where an engine lacks one."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """What the text layer stage gives. Light to import, since the server passes it from job to job."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from ocr_eval_mcp.geometry import Box, Segment

@@ -1,7 +1,5 @@
 """Lines in two scripts, pieced together from the reader that won each part."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby

@@ -1,7 +1,5 @@
 """Tesseract's language packs as readers on trial, and the error that the judge expects of a reading."""
 
-from __future__ import annotations
-
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence

@@ -3,8 +3,6 @@
 Stages import what is slow to load only when they run, so a PDF's own text never waits for an OCR model.
 """
 
-from __future__ import annotations
-
 import time
 from dataclasses import replace
 from typing import TYPE_CHECKING

@@ -1,7 +1,5 @@
 """What an engine is to read, and loading its pixels."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

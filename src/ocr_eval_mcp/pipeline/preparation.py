@@ -1,7 +1,5 @@
 """The one stage ahead of all engines: a page cleaned, upright and deskewed, with its lines and languages."""
 
-from __future__ import annotations
-
 import math
 import pickle
 import time

@@ -1,7 +1,5 @@
 """One engine's reading of a prepared page: in which languages, in reading order, and with what to warn of."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -57,7 +55,7 @@ def run_engine(context: WorkerContext, given: PageInput, route: Route, prepared:
 def _run(spec: Spec, canvas: Canvas) -> list[Line]:
     try:
         return [line for line in spec.engine().read(canvas) if line.words]
-    except (OcrError, OSError, MemoryError):
+    except OcrError, OSError, MemoryError:
         raise
     # A plug-in can fail in any way.
     except Exception as error:

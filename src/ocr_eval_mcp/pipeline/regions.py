@@ -1,7 +1,5 @@
 """OCR of parts of a PDF page. They are stacked on one image, which any engine reads as it would a page."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any

@@ -1,7 +1,5 @@
 """Noticing, in what the built-in recogniser read, the signs of print that it was not made for."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """The stage that only Markdown and its kin pay for: a reading's blocks, by a layout model over its words."""
 
-from __future__ import annotations
-
 import math
 import time
 from collections.abc import Iterable, Sequence

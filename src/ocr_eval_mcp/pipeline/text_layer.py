@@ -1,7 +1,5 @@
 """A PDF page's own text, used where it is what a person sees on the page."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial

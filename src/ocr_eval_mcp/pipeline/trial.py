@@ -1,7 +1,5 @@
 """The trial: where the built-in recogniser stumbles, other readers get a few lines, and the judge ranks them."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """What is said of a page that is hard to read, and whether it holds once several engines have read it."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from ocr_eval_mcp.model import Page, mean_confidence

@@ -1,7 +1,5 @@
 """The recogniser's last layer. The network scores the common classes, and the rare ones are scored only at need."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """A recogniser's per-frame scores as a short string, so that a cached reading can still judge another engine's."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 from functools import lru_cache

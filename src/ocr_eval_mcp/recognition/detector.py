@@ -1,7 +1,5 @@
 """Finding the lines of a page."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from itertools import product

@@ -1,7 +1,5 @@
 """Leaders within a detected line. They swamp the recogniser, which then loses the words beside them."""
 
-from __future__ import annotations
-
 import math
 import re
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """A page's detected lines, and reading them on demand, each once."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -135,7 +133,7 @@ class LineReader:
 
 def _statistics(known: dict[LineRegion, LineRecognition]) -> PrintStatistics:
     good = {region: each.line for region, each in known.items() if len(each.line.text) > 8 and _is_good(each)}
-    pitch = median(map(_pitch, good, good.values())) if good else None
+    pitch = median(map(_pitch, good, good.values(), strict=True)) if good else None
     is_hard = 2 * sum((each.line.confidence or 0) < CLEAR for each in known.values()) >= max(1, len(known))
     text = "".join(each.line.text for each in known.values())
     # No word list makes good a misread figure.

@@ -1,7 +1,5 @@
 """The built-in detector and recogniser. Each is loaded when it is first asked for, and then stays warm."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache

@@ -1,7 +1,5 @@
 """The PP-OCR networks on OpenVINO, with their dense convolutions in int8."""
 
-from __future__ import annotations
-
 import json
 import os
 import platform

@@ -1,7 +1,5 @@
 """The two steps of reading print, which lie below every engine."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 

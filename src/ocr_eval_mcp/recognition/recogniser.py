@@ -1,7 +1,5 @@
 """From the pictures of lines to their words."""
 
-from __future__ import annotations
-
 import io
 import math
 from collections.abc import Sequence

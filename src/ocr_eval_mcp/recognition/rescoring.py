@@ -1,7 +1,5 @@
 """Lexicon rescoring: near ties go to the candidate that looks most like a word or a number."""
 
-from __future__ import annotations
-
 import math
 import re
 import unicodedata

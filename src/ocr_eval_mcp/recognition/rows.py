@@ -3,8 +3,6 @@
 The first row of each width costs a compilation, and each change of width costs as much as reading two words.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Reading many small pictures of words at little cost: side by side, as a few lines."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 

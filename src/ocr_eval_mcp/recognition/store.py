@@ -1,7 +1,5 @@
 """How networks are kept, in a run and between runs. Light to import, since each worker sets it as it starts."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Whether a text matches the pixels: by the scores that a reading kept, or by reading them again."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
@@ -71,7 +69,7 @@ def may_show(pixels: Pixels, regions: list[LineRegion], text: str) -> bool:
 
 def sight_glyphs(snippets: Sequence[Pixels], claims: Sequence[Sequence[str]], is_hard: bool) -> list[list[Sighting]]:
     """For each snippet, what OCR makes of each of the glyphs that it is claimed to show."""
-    lines = read_snippets(list(map(Snippet, snippets, map(len, claims))), is_hard)
+    lines = read_snippets(list(map(Snippet, snippets, map(len, claims), strict=True)), is_hard)
     return [list(_sightings(glyphs, line)) for glyphs, line in zip(claims, lines, strict=True)]
 
 

@@ -1,7 +1,5 @@
 """One call's share of the host: its guard, its budgets, and its turn in the pool."""
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import math
@@ -12,7 +10,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cached_property
 from types import TracebackType
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from ocr_eval_mcp import limits
 from ocr_eval_mcp.engines.registry import Registry
@@ -22,8 +20,6 @@ from ocr_eval_mcp.jobs import Job
 from ocr_eval_mcp.runtime.host import Host, RunningJob
 from ocr_eval_mcp.runtime.launcher import NoWorkers
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 Progress = Callable[[int, int | None], Awaitable[None]]
 
 # Items under way for each worker, so that one slow page does not leave the others idle.
@@ -88,7 +84,7 @@ class Call:
             self._reported = done
             await self._progress(done, total)
 
-    async def work(self, key: str, job: Job[Result], keep: Callable[[Result], None] | None = None) -> Result:
+    async def work[Result](self, key: str, job: Job[Result], keep: Callable[[Result], None] | None = None) -> Result:
         """Runs the job in a worker, or joins the one with this key. `keep` sees the result even if nobody waits."""
         self._require_workers()
         running = self.joinable(key)
@@ -141,7 +137,7 @@ class Call:
         except _OutOfTime:
             attempt.timed_out = True
 
-    async def in_time(self, work: Awaitable[Result]) -> Result:
+    async def in_time[Result](self, work: Awaitable[Result]) -> Result:
         """For use within `until_deadline`. Jobs already in a worker go on past the deadline."""
         if not self._graced:
             self._graced, self.deadline = True, max(self.deadline, time.monotonic() + GRACE_SECONDS)
@@ -153,7 +149,7 @@ class Call:
             raise _OutOfTime from None
 
     @contextlib.asynccontextmanager
-    async def in_order(
+    async def in_order[Item, Result](
         self, items: AsyncIterable[Item], work: Callable[[Item], Awaitable[Result]]
     ) -> AsyncIterator[AsyncIterator[tuple[Item, Result | Problem]]]:
         """Works on several items at once and gives their results in order. For use within `until_deadline`."""
@@ -163,7 +159,7 @@ class Call:
         finally:
             await results.aclose()
 
-    async def _in_order(
+    async def _in_order[Item, Result](
         self, items: AsyncIterable[Item], work: Callable[[Item], Awaitable[Result]]
     ) -> AsyncGenerator[tuple[Item, Result | Problem]]:
         queue: asyncio.Queue[tuple[Item, list[str], asyncio.Task[Result | Problem]] | Exception | None] = (
@@ -215,7 +211,9 @@ class Call:
         self._claimed.discard(key)
         self.host.release(key, self)
 
-    async def work_once(self, key: str, job: Job[Result], keep: Callable[[Result], None] | None = None) -> Result:
+    async def work_once[Result](
+        self, key: str, job: Job[Result], keep: Callable[[Result], None] | None = None
+    ) -> Result:
         """As `work`, for a job that belongs to no item and so need not be held once it has answered."""
         result = await self.work(key, job, keep)
         self._finish(key)

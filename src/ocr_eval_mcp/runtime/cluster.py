@@ -1,7 +1,5 @@
 """The same jobs on Dask workers, which need no shared disk."""
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import math
@@ -121,7 +119,7 @@ class ClusterPool:
         future = self._client.submit(partial(_perform, fingerprint(), carried), key=f"page-{uuid4()}")
         try:
             return await asyncio.wait_for(self._watched(future), self._seconds)
-        except (KilledWorker, FutureCancelledError):
+        except KilledWorker, FutureCancelledError:
             self._last_seen = -math.inf
             await self._require_workers()
             raise crashed() from None

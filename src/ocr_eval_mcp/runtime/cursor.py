@@ -1,7 +1,5 @@
 """Cursors. The token is short enough for a model to copy; the place and the totals so far are kept by the host."""
 
-from __future__ import annotations
-
 import hashlib
 import math
 import re

@@ -1,7 +1,5 @@
 """What identifies this installation's behaviour. A version number does not: it stays the same while code is changed."""
 
-from __future__ import annotations
-
 import contextlib
 import hashlib
 from functools import cache

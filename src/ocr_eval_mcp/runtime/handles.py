@@ -1,7 +1,5 @@
 """What match ids and preview tokens stand for. They quote documents and hold passwords, so they live in memory only."""
 
-from __future__ import annotations
-
 import threading
 import time
 from collections import OrderedDict

@@ -1,7 +1,5 @@
 """glibc keeps the memory of one large page for good, unless it is asked to give it back."""
 
-from __future__ import annotations
-
 import ctypes
 import sys
 

@@ -1,7 +1,5 @@
 """What lives as long as the server: the pool, the cache, and the jobs that outlast a call."""
 
-from __future__ import annotations
-
 import asyncio
 import hashlib
 import time

@@ -1,15 +1,10 @@
 """Work that waits on a network. It runs in the server beside the pool, so it holds no worker."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Awaitable, Callable
-from typing import TypeVar
 
 from ocr_eval_mcp.errors import OcrError
 from ocr_eval_mcp.runtime.call import Call
-
-Result = TypeVar("Result")
 
 
 class Lane:
@@ -39,7 +34,7 @@ class Lane:
             raise OcrError("too_large", message, hint, retryable=True)
         self._admitted.add(key)
 
-    async def send(self, key: str, request: Callable[[], Awaitable[Result]]) -> Result:
+    async def send[Result](self, key: str, request: Callable[[], Awaitable[Result]]) -> Result:
         """Makes the request, or joins the one with this key. Like a worker's job, it outlasts a call that ends."""
         running = self._call.joinable(key)
         if running is None:

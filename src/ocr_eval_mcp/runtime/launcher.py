@@ -1,7 +1,5 @@
 """Starting and stopping worker processes. It needs no settings, so a command can use it before it has read any."""
 
-from __future__ import annotations
-
 import contextlib
 import multiprocessing
 from concurrent.futures import BrokenExecutor

@@ -1,7 +1,5 @@
 """Warm worker processes under one CPU budget."""
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import itertools

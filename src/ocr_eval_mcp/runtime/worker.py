@@ -1,7 +1,5 @@
 """The inside of a worker process, and the janitor that outlives a killed server just long enough to clean up."""
 
-from __future__ import annotations
-
 import contextlib
 import gc
 import multiprocessing
@@ -20,7 +18,7 @@ from ocr_eval_mcp.engines.process import kill_tagged
 from ocr_eval_mcp.errors import OcrError, problem_of
 from ocr_eval_mcp.fs.cache import Cache
 from ocr_eval_mcp.job_types import WorkerContext
-from ocr_eval_mcp.jobs import Job, Result
+from ocr_eval_mcp.jobs import Job
 from ocr_eval_mcp.recognition.store import STORE
 from ocr_eval_mcp.runtime.heap import Heap
 
@@ -56,7 +54,9 @@ def start(janitor: Connection, is_ahead: bool) -> None:
         jobs.load_reading_code()
 
 
-def perform(job: Job[Result], context: WorkerContext, networks: Path | None = None, fingerprint: str = "") -> Result:
+def perform[Result](
+    job: Job[Result], context: WorkerContext, networks: Path | None = None, fingerprint: str = ""
+) -> Result:
     """`networks` is the folder of compiled networks, which are kept under the `fingerprint` of the code."""
     if networks and STORE.cache is None:
         STORE.cache, STORE.fingerprint = Cache(networks, NETWORKS_MB, compression=0), fingerprint

@@ -1,7 +1,5 @@
 """Aligning a reading with its truth once, and counting."""
 
-from __future__ import annotations
-
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Sequence

@@ -1,7 +1,5 @@
 """The three normalisations."""
 
-from __future__ import annotations
-
 import unicodedata
 from typing import Literal
 

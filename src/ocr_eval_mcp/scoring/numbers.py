@@ -1,7 +1,5 @@
 """The numbers of a text, which count for more than their few characters."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 

@@ -4,8 +4,6 @@ Errors come in bursts and most lines have none, so a small sample often shows to
 bootstrap interval. This is Fay and Feuer's gamma interval, whose upper end allows for one more bad line than was seen.
 """
 
-from __future__ import annotations
-
 import math
 from bisect import bisect_left
 from collections.abc import Sequence

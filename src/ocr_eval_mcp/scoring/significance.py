@@ -1,7 +1,5 @@
 """Whether a difference in error rates is more than the luck of the pages."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """TEDS, the tree-edit-distance similarity of tables (Zhong, ShafieiBavani and Jimeno Yepes, 2020)."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Cutting a label from a value that it runs into, as in "Total:12.50"."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace

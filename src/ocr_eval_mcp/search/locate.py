@@ -1,7 +1,5 @@
 """Finding spans of words on a page: by text, by pattern, or by where they stand from a label."""
 
-from __future__ import annotations
-
 import math
 import re
 import time

@@ -1,7 +1,5 @@
 """Ready patterns for what is most often erased. They allow for OCR's stray spaces and look-alikes."""
 
-from __future__ import annotations
-
 from typing import Literal
 
 Pattern = Literal["email", "iban", "long_number"]

@@ -1,7 +1,5 @@
 """Finding words on a page despite case and small OCR errors."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections import defaultdict

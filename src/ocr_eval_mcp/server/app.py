@@ -1,7 +1,5 @@
 """The MCP server: tools listed, called, and answered in one form."""
 
-from __future__ import annotations
-
 import base64
 import json
 import logging

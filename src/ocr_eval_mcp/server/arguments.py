@@ -1,7 +1,5 @@
 """Undoing what some clients do to arguments: they send a list as a JSON string, and null as "null"."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 from typing import Any

@@ -1,7 +1,5 @@
 """Streamable HTTP: behind a token, on loopback by default, and elsewhere only with an allow-list."""
 
-from __future__ import annotations
-
 import hmac
 import ipaddress
 import socket

@@ -1,7 +1,5 @@
 """The bearer token that serve --http makes for itself when none is set."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import re

@@ -1,7 +1,5 @@
 """The tools: each a name, a description and the function that runs it."""
 
-from __future__ import annotations
-
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, get_type_hints

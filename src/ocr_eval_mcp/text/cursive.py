@@ -1,7 +1,5 @@
 """Russian in a cursive hand has the shapes of Latin letters, so a Latin recogniser makes "nobecmu" of "повести"."""
 
-from __future__ import annotations
-
 import heapq
 import re
 

@@ -1,7 +1,5 @@
 """Language codes, scripts, and each engine's names for them."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Which language a text is in, and how common a word is in it."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections import Counter

@@ -1,7 +1,5 @@
 """Characters that OCR takes for each other."""
 
-from __future__ import annotations
-
 import unicodedata
 from functools import cache
 

@@ -1,7 +1,5 @@
 """Russian as it was spelt before 1918: with ѣ, і and ѳ, and a hard sign after each last consonant."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """How much a text looks like a word or a number."""
 
-from __future__ import annotations
-
 import re
 
 from ocr_eval_mcp.text.languages import is_unspaced

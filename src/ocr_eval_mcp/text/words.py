@@ -1,7 +1,5 @@
 """Ways to compare words that ignore how they were typeset."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections import Counter

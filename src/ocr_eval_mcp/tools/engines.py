@@ -1,7 +1,5 @@
 """list_engines: what can be used, and the server's health."""
 
-from __future__ import annotations
-
 import asyncio
 import time
 

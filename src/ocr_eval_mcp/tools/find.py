@@ -1,7 +1,5 @@
 """find_text: words by text, pattern or label, with ids that an edit can name."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

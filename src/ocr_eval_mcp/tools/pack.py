@@ -1,7 +1,5 @@
 """pack_text: long text as dense pictures."""
 
-from __future__ import annotations
-
 import asyncio
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """ocr_image, ocr_pdf and batch_ocr: one stream of pages, in three shapes."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """view_page: a page or a part of it as a picture, so that a vision model can settle a doubt by looking."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Literal

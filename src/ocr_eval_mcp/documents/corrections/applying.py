@@ -1,7 +1,5 @@
 """Putting corrections into a reading."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from dataclasses import replace

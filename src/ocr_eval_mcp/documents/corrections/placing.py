@@ -1,7 +1,5 @@
 """Which words of a reading a correction stands for. Another engine may cut words and lines elsewhere."""
 
-from __future__ import annotations
-
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace

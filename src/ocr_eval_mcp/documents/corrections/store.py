@@ -1,7 +1,5 @@
 """The stored corrections: one JSON file for each document, named after the digest of its contents."""
 
-from __future__ import annotations
-
 import codecs
 import hashlib
 import os

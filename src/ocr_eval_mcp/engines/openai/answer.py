@@ -1,7 +1,5 @@
 """What a model answered, and the page's Markdown within that."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """One page's request, and what each way of failing means. Slow to import."""
 
-from __future__ import annotations
-
 import asyncio
 import base64
 import re
@@ -178,7 +176,7 @@ def _turned_down(model: VisionModel, response: httpx2.Response) -> OcrError:
 def _complaint(response: httpx2.Response) -> str:
     try:
         return str(response.json()["error"]["message"])
-    except (ValueError, LookupError, TypeError):
+    except ValueError, LookupError, TypeError:
         return response.text
 
 

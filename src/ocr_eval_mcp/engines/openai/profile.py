@@ -1,7 +1,5 @@
 """A vision model's options. Nothing here touches the network."""
 
-from __future__ import annotations
-
 import ipaddress
 import os
 import re

@@ -1,7 +1,5 @@
 """Finding Tesseract and its language packs, and reading a page with it."""
 
-from __future__ import annotations
-
 import os
 import re
 import sys

@@ -1,7 +1,5 @@
 """Letters that Tesseract's packs lack or mistake, and put others in place of."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence

@@ -1,7 +1,5 @@
 """Pixels into Tesseract, and its table of words back."""
 
-from __future__ import annotations
-
 import io
 import math
 import re

@@ -1,7 +1,5 @@
 """From a model's answer to a page: checked against the local engines and the ink, with boxes and doubts."""
 
-from __future__ import annotations
-
 import math
 import time
 from collections import defaultdict

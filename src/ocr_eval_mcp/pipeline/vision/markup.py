@@ -1,7 +1,5 @@
 """A model's answer as plain text, and as Markdown that is safe to show."""
 
-from __future__ import annotations
-
 import re
 
 from ocr_eval_mcp.formats.html_text import TAG, Tags

@@ -1,7 +1,5 @@
 """What a vision model is shown."""
 
-from __future__ import annotations
-
 import io
 
 from PIL import Image

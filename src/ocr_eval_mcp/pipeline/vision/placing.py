@@ -1,7 +1,5 @@
 """Boxes for a text's words: those of the words that they are aligned with, or else a share of the printed lines."""
 
-from __future__ import annotations
-
 from bisect import bisect_right
 from collections.abc import Collection, Sequence
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Amounts whose decimal mark has worn away or whose digits look like letters, mended by the habits of their page."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from dataclasses import dataclass

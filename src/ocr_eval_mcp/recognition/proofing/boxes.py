@@ -1,7 +1,5 @@
 """Check boxes, and the combs of boxes that hold one character each."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace

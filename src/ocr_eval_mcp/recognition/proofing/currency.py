@@ -1,7 +1,5 @@
 """Rare currency signs, which the recogniser drops or takes for the letters that they are made of."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """What the size and place of a word's glyphs say: raised digits, fractions, and a minus that was passed over."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from functools import partial

@@ -1,7 +1,5 @@
 """Words whose letters are set apart, as in headings."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import replace
 from itertools import groupby, pairwise

@@ -1,7 +1,5 @@
 """Specks, logos and signs that the recogniser takes for Chinese, or for a few unsure letters."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections.abc import Iterable

@@ -1,7 +1,5 @@
 """The steps from a page's recognised lines to its reading."""
 
-from __future__ import annotations
-
 from statistics import median
 
 from ocr_eval_mcp.model import Line

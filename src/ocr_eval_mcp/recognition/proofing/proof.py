@@ -1,7 +1,5 @@
 """What the steps of proofing share: the page's ink, a second reading of parts of it, and ways to mark a word."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property

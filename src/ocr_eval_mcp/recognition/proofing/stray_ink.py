@@ -1,7 +1,5 @@
 """Ink in a row of text that no word explains: lone signs and short words, which the detector passes over."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Words with a line through them. They are read, and flagged, so that they do not pass for live text."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import cv2

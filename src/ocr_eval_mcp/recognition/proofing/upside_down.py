@@ -1,7 +1,5 @@
 """A block of lines that stands on its head on an upright page, as on a tear-off slip."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from ocr_eval_mcp.imaging.line_region import LineRegion

@@ -1,7 +1,5 @@
 """Cutting a page's result to what is left of a reply."""
 
-from __future__ import annotations
-
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Sequence
 from itertools import accumulate

@@ -1,7 +1,5 @@
 """The command line that does what a tool call does."""
 
-from __future__ import annotations
-
 import contextlib
 import shlex
 import subprocess

@@ -1,7 +1,5 @@
 """What a reply says of how far its job has come."""
 
-from __future__ import annotations
-
 from ocr_eval_mcp.documents.pages import PageIterator
 from ocr_eval_mcp.runtime.cursor import State
 from ocr_eval_mcp.tools.common.reply import size_of

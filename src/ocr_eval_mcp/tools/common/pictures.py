@@ -1,7 +1,5 @@
 """Results that come with pictures."""
 
-from __future__ import annotations
-
 from pydantic import Field
 
 from ocr_eval_mcp.tools.common.results import Result

@@ -1,7 +1,5 @@
 """Rendering an HTML report: one file, with no script and nothing to fetch."""
 
-from __future__ import annotations
-
 import base64
 from typing import Any
 

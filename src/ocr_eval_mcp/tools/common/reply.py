@@ -1,7 +1,5 @@
 """The size of a reply. A tool builds its whole result, and `fit` cuts its lists to what a client accepts."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from typing import Any

@@ -1,7 +1,5 @@
 """Arguments that several tools share, defined once."""
 
-from __future__ import annotations
-
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field

@@ -1,7 +1,5 @@
 """Result models that several tools share."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal

@@ -1,15 +1,12 @@
 """Tool schemas that every client accepts, and argument errors that name the way out."""
 
-from __future__ import annotations
-
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 from pydantic.json_schema import GenerateJsonSchema
 
 from ocr_eval_mcp.errors import OcrError, describe_faults, did_you_mean
 
-Model = TypeVar("Model", bound=BaseModel)
 Json = dict[str, Any]
 
 
@@ -38,7 +35,7 @@ def input_schema(model: type[BaseModel]) -> Json:
     schema = model.model_json_schema(schema_generator=_Untitled)
     flat: Json = _inlined(schema, schema.get("$defs", {}), ())
     # A tool's own arguments come first, before those that it inherits.
-    own = vars(model).get("__annotations__", {})
+    own = model.__annotations__
     flat["properties"] = dict(sorted(flat["properties"].items(), key=lambda item: item[0] not in own))
     return flat
 
@@ -49,7 +46,7 @@ def output_schema(model: type[BaseModel]) -> Json:
     return flat
 
 
-def parse_arguments(model: type[Model], arguments: Json) -> Model:
+def parse_arguments[Model: BaseModel](model: type[Model], arguments: Json) -> Model:
     valid = list(model.model_fields)
     for name in arguments:
         if name not in valid:

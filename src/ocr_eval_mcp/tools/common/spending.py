@@ -1,7 +1,5 @@
 """What a vision model's pages took, as a leaderboard and a comparison show it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Other systems' texts as contestants: which scans they have, and their text of each sampled page."""
 
-from __future__ import annotations
-
 import asyncio
 import os
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """From each sampled page's estimates to those of the whole."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """Whether the leader really leads, and a sentence that can be acted on."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass

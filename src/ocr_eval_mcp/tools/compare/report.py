@@ -1,11 +1,8 @@
 """The HTML report of a comparison."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
 
 from ocr_eval_mcp import jobs
 from ocr_eval_mcp.fusion.doubts import doubtful_words
@@ -18,14 +15,13 @@ from ocr_eval_mcp.runtime.host import key_of
 from ocr_eval_mcp.tools.common.rendering import render
 from ocr_eval_mcp.tools.compare.results import Comparison
 
-Item = TypeVar("Item", Finding, Dispute)
 # In line heights: how much of its line is shown beside a finding.
 CONTEXT = 4
 MOST_DISPUTES = 200
 
 
 @dataclass
-class Spot(Generic[Item]):
+class Spot[Item: (Finding, Dispute)]:
     item: Item
     box: list[int] | None
     crop: bytes = b""

@@ -1,7 +1,5 @@
 """The result of compare_engines."""
 
-from __future__ import annotations
-
 from ocr_eval_mcp.errors import Problem
 from ocr_eval_mcp.fusion.result import Kind
 from ocr_eval_mcp.tools.common.results import Bbox, Doubt, Failure, PathText, Progress, Rate, Result, Seconds, optional

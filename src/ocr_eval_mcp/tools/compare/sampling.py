@@ -1,19 +1,15 @@
 """Which pages of a collection to compare."""
 
-from __future__ import annotations
-
 import math
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TypeVar
 
 from ocr_eval_mcp.documents.pages import check_pages, open_document, page_numbers
 from ocr_eval_mcp.errors import OcrError
 from ocr_eval_mcp.fs.folders import Entry
 from ocr_eval_mcp.runtime.call import Call
 
-T = TypeVar("T")
 FEWEST, MOST = 8, 60
 PER_SUBFOLDER = 3
 # Beyond this many files, pages are counted only in those that are sampled.
@@ -25,11 +21,11 @@ def subfolder(entry: Entry) -> str:
     return parts[0] if len(parts) > 1 else "."
 
 
-def evenly(items: Sequence[T], count: int) -> list[T]:
+def evenly[T](items: Sequence[T], count: int) -> list[T]:
     return [items[(2 * n + 1) * len(items) // (2 * count)] for n in range(count)]
 
 
-def spread(groups: Sequence[Sequence[T]], count: int) -> list[T]:
+def spread[T](groups: Sequence[Sequence[T]], count: int) -> list[T]:
     """A few of each group first, and the rest by the groups' sizes."""
     if count < len(groups):
         return [evenly(group, 1)[0] for group in evenly(groups, count)]
@@ -61,7 +57,7 @@ async def choose_pages(
         try:
             count = (await open_document(call, Path(entry.path), password)).page_count
             everything += [(entry, number) for number in page_numbers(pages, count, clip=not alone)]
-        except (OcrError, OSError):
+        except OcrError, OSError:
             if alone:
                 raise
             everything.append((entry, 1))

@@ -1,7 +1,5 @@
 """What a comparison keeps of the pages that it has judged."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from ocr_eval_mcp.documents.pages import PageTask

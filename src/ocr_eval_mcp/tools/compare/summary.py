@@ -1,7 +1,5 @@
 """From the judged pages to the whole result of compare_engines."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from statistics import mean

@@ -1,7 +1,5 @@
 """compare_engines: which reading is best, how wrong and where, with no ground truth."""
 
-from __future__ import annotations
-
 import asyncio
 import math
 import os

@@ -1,7 +1,5 @@
 """Carrying out previewed edits. An erase takes a job for each page, so that a long file can span many calls."""
 
-from __future__ import annotations
-
 import textwrap
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from dataclasses import dataclass, field, replace

@@ -1,7 +1,5 @@
 """preview_edit and commit_edit: nothing is written that was not shown first."""
 
-from __future__ import annotations
-
 import secrets
 from collections.abc import AsyncIterator
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """An earlier result of evaluate_accuracy, and whether a new one is really worse."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass

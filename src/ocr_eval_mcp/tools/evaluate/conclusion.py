@@ -1,7 +1,5 @@
 """The result of evaluate_accuracy, from the finished tallies."""
 
-from __future__ import annotations
-
 import math
 
 from ocr_eval_mcp import __version__

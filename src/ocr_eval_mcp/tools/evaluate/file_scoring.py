@@ -1,7 +1,5 @@
 """Scoring one file's reading against its transcript."""
 
-from __future__ import annotations
-
 import hashlib
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence

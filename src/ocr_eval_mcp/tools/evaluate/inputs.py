@@ -1,7 +1,5 @@
 """What a call scores: its files, the transcript of each, and the systems whose texts are ranked."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from pathlib import Path
 

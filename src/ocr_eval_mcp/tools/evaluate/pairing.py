@@ -1,7 +1,5 @@
 """Pairing scans, or another system's texts, with their transcripts by name."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """The HTML report of an evaluation."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 

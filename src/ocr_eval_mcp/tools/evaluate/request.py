@@ -1,7 +1,5 @@
 """The arguments of evaluate_accuracy."""
 
-from __future__ import annotations
-
 from pydantic import Field
 
 from ocr_eval_mcp.errors import OcrError

@@ -1,7 +1,5 @@
 """Going through the files: reading each with every engine and system, and adding its scores to the tallies."""
 
-from __future__ import annotations
-
 import asyncio
 import os
 from collections.abc import Callable, Sequence

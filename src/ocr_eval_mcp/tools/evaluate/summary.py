@@ -1,7 +1,5 @@
 """Pooling the scores of files into the result of evaluate_accuracy."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 

@@ -1,7 +1,5 @@
 """TEDS for one file, where its transcript has tables."""
 
-from __future__ import annotations
-
 from ocr_eval_mcp import jobs
 from ocr_eval_mcp.errors import OcrError
 from ocr_eval_mcp.formats.transcript import parse_transcript

@@ -1,7 +1,5 @@
 """Loading a transcript or a system's text, and deciding whether its markup is removed."""
 
-from __future__ import annotations
-
 from collections import Counter
 from pathlib import Path
 

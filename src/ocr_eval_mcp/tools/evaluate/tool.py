@@ -1,7 +1,5 @@
 """evaluate_accuracy: readings against their transcripts."""
 
-from __future__ import annotations
-
 import asyncio
 
 from ocr_eval_mcp.documents.pages import PageIterator, check_pages

@@ -1,7 +1,5 @@
 """What each format that needs no worker holds. A page comes as read and then, if any format needs them, with blocks."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Literal
 

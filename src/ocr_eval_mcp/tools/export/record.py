@@ -1,7 +1,5 @@
 """What made each output of an export: one hidden SQLite file in the output folder."""
 
-from __future__ import annotations
-
 import hashlib
 import os
 import sqlite3

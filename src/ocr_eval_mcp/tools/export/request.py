@@ -1,7 +1,5 @@
 """The arguments of export_ocr."""
 
-from __future__ import annotations
-
 from typing import Literal
 
 from pydantic import Field

@@ -1,7 +1,5 @@
 """Going through the sources: which outputs are due, and making and writing them."""
 
-from __future__ import annotations
-
 import asyncio
 import hashlib
 import json

@@ -1,7 +1,5 @@
 """What an export has counted so far."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 from ocr_eval_mcp.documents.gather import GatherState

@@ -1,7 +1,5 @@
 """export_ocr: readings written to files, so that a big job costs few tokens."""
 
-from __future__ import annotations
-
 import asyncio
 from contextlib import closing
 from pathlib import Path

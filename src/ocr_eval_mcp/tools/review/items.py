@@ -1,11 +1,8 @@
 """What of a page is put before a reviewer, and what an item's id stands for."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Iterator, Sequence
 from statistics import median
-from typing import TypeVar
 
 from pydantic import BaseModel
 
@@ -27,7 +24,6 @@ from ocr_eval_mcp.text.words import has_digit
 CONTEXT, SIDE_MARGIN, MARGIN = 5, 1.5, 0.3
 CONTEXT_CHARS = 60
 MOST_WORDS = 6
-Kept = TypeVar("Kept", bound=BaseModel)
 
 
 class Question(Stored):
@@ -129,7 +125,7 @@ def keep(call: Call, name: str, value: BaseModel, on_disk: bool) -> None:
         call.host.cache.put(key, data)
 
 
-def recall(call: Call, name: str, kind: type[Kept]) -> Kept | None:
+def recall[Kept: BaseModel](call: Call, name: str, kind: type[Kept]) -> Kept | None:
     key = key_of(QUOTING, "review", name)
     data = call.host.handles.get(key) or call.host.cache.get(key)
     return kind.model_validate_json(data) if isinstance(data, bytes) else None

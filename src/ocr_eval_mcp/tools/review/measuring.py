@@ -1,7 +1,5 @@
 """The error rate of a reading, measured on the lines of a sample that have been reviewed."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from itertools import takewhile
 from typing import Self

@@ -1,7 +1,5 @@
 """The page on which people review, and the file of answers that it saves."""
 
-from __future__ import annotations
-
 import hashlib
 from typing import Literal
 

@@ -1,7 +1,5 @@
 """get_review: the places that most need a look, out of many files, on one sheet."""
 
-from __future__ import annotations
-
 import asyncio
 import math
 import os

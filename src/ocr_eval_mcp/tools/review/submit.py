@@ -1,7 +1,5 @@
 """submit_review: storing what a reviewer saw, and taking it back."""
 
-from __future__ import annotations
-
 import asyncio
 import unicodedata
 from collections import defaultdict
@@ -97,7 +95,7 @@ def _require_unchanged(call: Call, draft: Correction) -> None:
     """A file that has only been moved keeps its corrections. One that was saved anew would never get them."""
     try:
         present = digest(source_of(call.guard, Path(draft.path)))
-    except (OcrError, OSError):
+    except OcrError, OSError:
         return
     if present != draft.digest:
         raise OcrError("expired", f"{draft.path} has changed since it was shown.", "Review it again.")

@@ -1,7 +1,5 @@
 """Writing a routine's edited copies. Nobody chose their names, so `overwrite` holds only for earlier copies."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Sequence
 from pathlib import Path

@@ -1,7 +1,5 @@
 """What a routine is, and list_routines. A routine is data: steps that find words, then extract or edit them."""
 
-from __future__ import annotations
-
 import os
 import tomllib
 from pathlib import Path

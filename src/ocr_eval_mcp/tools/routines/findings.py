@@ -1,7 +1,5 @@
 """What a routine's steps find in one file."""
 
-from __future__ import annotations
-
 from ocr_eval_mcp.documents.gather import Gathered
 from ocr_eval_mcp.editing.marks import Mark
 from ocr_eval_mcp.editing.matching import Hit

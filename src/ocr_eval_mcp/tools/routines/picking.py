@@ -1,7 +1,5 @@
 """One row a file: choosing each column's value among the matches, and saying which values need a look."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """run_routine: a routine over many files. It extracts at once, and edits only after a preview."""
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import secrets
