@@ -5,7 +5,7 @@ import pytest
 
 pytest.register_assert_rewrite("tests.support")
 
-from tests.support import FIXTURES, CheckedClient, cache_with_networks  # noqa: E402
+from tests.support import FIXTURES, SHARED_CACHE, CheckedClient, cache_with_networks  # noqa: E402
 
 
 def pytest_addoption(parser):
@@ -27,19 +27,37 @@ def routines_dir(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def server(tmp_path_factory, routines_dir):
-    """One real server with every toolset, allowed the fixtures and every test's own folder."""
+def engines_link(tmp_path_factory):
+    return tmp_path_factory.mktemp("link") / "engines"
+
+
+@pytest.fixture(scope="session")
+def shared_settings(tmp_path_factory, engines_link):
+    """Those of a server that many tests use. It is allowed the fixtures and every test's own folder."""
     allowed = os.pathsep.join(map(str, (tmp_path_factory.getbasetemp(), FIXTURES)))
-    cache = cache_with_networks(tmp_path_factory.mktemp("cache"))
-    settings = {"cache_dir": cache, "routines_dir": routines_dir, "workers": 2}
-    with CheckedClient(allowed_dirs=allowed, toolsets="all", **settings) as client:
+    return {"allowed_dirs": allowed, "cache_dir": SHARED_CACHE.name, "engines_dir": engines_link, "workers": 2}
+
+
+@pytest.fixture(scope="session")
+def server(shared_settings, routines_dir):
+    """One real server with every toolset."""
+    with CheckedClient(toolsets="all", routines_dir=routines_dir, **shared_settings) as client:
+        yield client
+
+
+@pytest.fixture(scope="session")
+def server_without_tesseract(shared_settings, tmp_path_factory):
+    with CheckedClient(tesseract=tmp_path_factory.getbasetemp() / "absent", **shared_settings) as client:
         yield client
 
 
 @pytest.fixture
-def engines_dir(tmp_path):
+def engines_dir(tmp_path, engines_link):
+    """The test's own profiles, which the shared servers have too while it runs."""
     (tmp_path / "engines").mkdir()
-    return tmp_path / "engines"
+    engines_link.symlink_to(tmp_path / "engines")
+    yield tmp_path / "engines"
+    engines_link.unlink()
 
 
 @pytest.fixture

@@ -62,7 +62,7 @@ def pictures_of(result):
     return [Image.open(io.BytesIO(base64.b64decode(block["data"]))) for block in blocks]
 
 
-# Compiling the networks anew would be most of each short test's time.
+# Compiling the networks and reading the fixtures anew would be most of each short test's time.
 SHARED_CACHE = tempfile.TemporaryDirectory()
 # In MB: too small for any page, but the compiled networks are kept.
 NO_PAGES = 1e-6
@@ -77,7 +77,7 @@ def cache_with_networks(folder):
 
 
 def run_cli(*arguments, cwd=None, **settings):
-    usual = {"cache_mb": 0} if "cache_dir" in settings else {"cache_dir": SHARED_CACHE.name, "cache_mb": NO_PAGES}
+    usual = {"cache_mb": 0} if "cache_dir" in settings else {"cache_dir": SHARED_CACHE.name}
     env = environment(**usual | settings)
     return subprocess.run(
         [*COMMAND, *map(str, arguments)], capture_output=True, encoding="utf-8", env=env, cwd=cwd, timeout=120

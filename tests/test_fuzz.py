@@ -75,9 +75,9 @@ def test_routines(tmp_path):
     assert all(each.steps for each in accepted(load, mutations(routine)))
 
 
-def test_cursors(start_server, engines_dir, tmp_path):
+def test_cursors(server, engines_dir, tmp_path):
     write_profile(engines_dir, "wordy", "say", "word " * 4000)
-    server, job = start_server(), {"paths": [numbered_pages(tmp_path / "in", 2)], "engine": "wordy"}
+    job = {"paths": [numbered_pages(tmp_path / "in", 2)], "engine": "wordy"}
     cursor = server.call("batch_ocr", **job)["next_cursor"]
     # A cursor is random, so its mutations need not hold one that is well formed.
     well_formed = cursor[:-1] + ("1" if cursor.endswith("0") else "0")

@@ -54,12 +54,11 @@ def test_each_engine_gives_real_lines_and_the_same_boxes(server, engine):
 
 @needs_tesseract()
 @needs_program("ocrad")
-def test_the_example_profiles_work(start_server, engines_dir):
+def test_the_example_profiles_work(server, engines_dir):
     for profile in ROOT.glob("engines/*/*.toml"):
         # Those of vision models name servers that no test may reach.
         if profile.parent.name != "openai":
             shutil.copy(profile, engines_dir)
-    server = start_server()
     engines = engines_of(server)
     assert {name: each["status"] for name, each in engines.items() if each["status"] != "ready"} == dict.fromkeys(
         ("finereader", "finereader-slow", "rapidocr-own-model"), "not_installed"
@@ -121,9 +120,9 @@ def test_a_profile_saved_by_notepad_works(engines_dir, encoding):
     assert Registry(Settings(engines_dir=engines_dir)).get("mine").probe.available
 
 
-def test_arguments_reach_the_program_with_no_shell(start_server, engines_dir):
+def test_arguments_reach_the_program_with_no_shell(server, engines_dir):
     write_profile(engines_dir, "echo", "say", "$(id); `id` %PATH% {lang}")
-    assert start_server().call("ocr_image", path=FIXTURES / "letter.png", engine="echo")["text"] == "$(id); `id` %PATH%"
+    assert server.call("ocr_image", path=FIXTURES / "letter.png", engine="echo")["text"] == "$(id); `id` %PATH%"
 
 
 FINEREADER = """#!{python} -S
@@ -205,6 +204,6 @@ def test_finereader_by_clipboard_puts_the_old_content_back(finereader, tmp_path)
 @pytest.mark.parametrize(
     ("said", "text"), [("<html><body><p>Total &amp; tax</p></body></html>", "Total & tax"), ("# 5 **", "# 5 **")]
 )
-def test_only_a_whole_html_page_from_a_command_is_reduced(start_server, engines_dir, said, text):
+def test_only_a_whole_html_page_from_a_command_is_reduced(server, engines_dir, said, text):
     write_profile(engines_dir, "talker", "say", said)
-    assert start_server().call("ocr_image", path=FIXTURES / "receipt.png", engine="talker")["text"] == text
+    assert server.call("ocr_image", path=FIXTURES / "receipt.png", engine="talker")["text"] == text

@@ -52,8 +52,8 @@ def test_a_named_engine_is_not_swapped_but_warns(read, server, tmp_path):
     )
 
 
-def test_without_tesseract_another_script_warns_and_names_its_pack(start_server, tmp_path):
-    server = start_server(tesseract=tmp_path / "absent")
+def test_without_tesseract_another_script_warns_and_names_its_pack(server_without_tesseract, tmp_path):
+    server = server_without_tesseract
     for language, pack in PACKS.items():
         scan_of(lines_of(language)).save(tmp_path / "page.png")
         assert pack in " ".join(server.call("ocr_image", path=tmp_path / "page.png")["warnings"])

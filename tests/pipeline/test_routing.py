@@ -33,9 +33,8 @@ def test_a_slow_engine_times_out_alone_and_the_consensus_goes_on(start_server, e
 
 
 @needs_tesseract()
-def test_a_profile_of_tesseract_has_its_doubt_thresholds(start_server, engines_dir):
+def test_a_profile_of_tesseract_has_its_doubt_thresholds(server, engines_dir):
     write_tesseract_profile(engines_dir)
-    server = start_server()
     profile, built_in = (
         server.call("ocr_image", path=RECEIPT, engine=engine, detail="words") for engine in ("mytess", "tesseract")
     )
@@ -48,10 +47,10 @@ def test_a_profile_of_tesseract_has_its_doubt_thresholds(start_server, engines_d
 
 @needs_tesseract("ru")
 @pytest.mark.parametrize(("engine", "write"), [("mytess", write_tesseract_profile), ("russian", write_russian_command)])
-def test_auto_uses_any_local_engine_that_has_the_script(start_server, engines_dir, tmp_path, engine, write):
+def test_auto_uses_any_local_engine_that_has_the_script(server_without_tesseract, engines_dir, tmp_path, engine, write):
     write(engines_dir)
     scan_of(lines_of("ru")).save(tmp_path / "page.png")
-    server = start_server(tesseract=tmp_path / "absent")
+    server = server_without_tesseract
     for lang in ("ru", "auto"):
         page = server.call("ocr_image", path=tmp_path / "page.png", lang=lang)
         assert (lang, page["engine"], page["lang"], page["warnings"]) == (lang, engine, "ru", [])
@@ -61,16 +60,18 @@ def test_auto_uses_any_local_engine_that_has_the_script(start_server, engines_di
 
 @needs_tesseract("ru")
 @pytest.mark.parametrize("lines", [lines_of("ko"), [*lines_of("ru"), *lines_of("de")]], ids=["Korean", "half German"])
-def test_auto_does_not_give_a_page_to_an_engine_that_would_garble_it(start_server, engines_dir, tmp_path, lines):
+def test_auto_does_not_give_a_page_to_an_engine_that_would_garble_it(
+    server_without_tesseract, engines_dir, tmp_path, lines
+):
     write_russian_command(engines_dir)
     scan_of(lines).save(tmp_path / "page.png")
-    page = start_server(tesseract=tmp_path / "absent").call("ocr_image", path=tmp_path / "page.png")
+    page = server_without_tesseract.call("ocr_image", path=tmp_path / "page.png")
     assert page["engine"] == "rapidocr"
     assert "language pack" in page["warnings"][0]
 
 
 @needs_tesseract("ru")
-def test_a_reading_is_the_same_alone_and_within_a_consensus(start_server, tmp_path):
+def test_a_reading_is_the_same_alone_and_within_a_consensus(server, start_server, tmp_path):
     lines = [*lines_of("de"), "Две баржи пришли ночью", *lines_of("cs")]
     scan_of(lines).rotate(182, fillcolor=255).save(tmp_path / "page.png")
 
@@ -82,6 +83,5 @@ def test_a_reading_is_the_same_alone_and_within_a_consensus(start_server, tmp_pa
         return [page | {"elapsed_s": 0} for page in pages]
 
     # This server answers from the readings that its consensus left in the cache.
-    fusing = start_server()
-    fusing.call("ocr_image", path=tmp_path / "page.png", engine="consensus")
-    assert readings(fusing) == readings(start_server(cache_mb=NO_PAGES))
+    server.call("ocr_image", path=tmp_path / "page.png", engine="consensus")
+    assert readings(server) == readings(start_server(cache_mb=NO_PAGES))

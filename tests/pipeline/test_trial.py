@@ -12,7 +12,7 @@ from fixtures import drawing
 from ocr_eval_mcp.engines.tesseract.letters import restored
 from ocr_eval_mcp.model import Line, Word
 from tests.pipeline.scripts import lines_of, scan_of
-from tests.support import assert_reads, needs_tesseract, output_of
+from tests.support import CheckedClient, assert_reads, needs_tesseract, output_of
 
 ENGLISH = ["The harbour office opens at seven on weekdays.", "Boats longer than twelve metres need a permit."]
 MIXED = {
@@ -48,13 +48,13 @@ def fraktur_page():
     return drawing.scan(page)
 
 
-@pytest.fixture
-def server_without_packs(start_server, tmp_path):
-    installed, own = Path(output_of("tesseract", "--list-langs").split('"')[1]), tmp_path / "tessdata"
-    own.mkdir()
+@pytest.fixture(scope="module")
+def server_without_packs(shared_settings, tmp_path_factory):
+    installed, own = Path(output_of("tesseract", "--list-langs").split('"')[1]), tmp_path_factory.mktemp("tessdata")
     for pack in ("eng", "osd"):
         shutil.copy(installed / f"{pack}.traineddata", own)
-    return start_server(TESSDATA_PREFIX=own)
+    with CheckedClient(TESSDATA_PREFIX=own, **shared_settings) as client:
+        yield client
 
 
 @needs_tesseract("vi", "ru", "el", "ar")

@@ -34,8 +34,7 @@ def test_pages_are_keyed_by_content_options_and_engine(start_server, engines_dir
     assert newly_read() == 4
 
 
-def test_comparing_and_scoring_reuse_it(start_server, engines_dir, tmp_path, job):
-    server = start_server()
+def test_comparing_and_scoring_reuse_it(server, engines_dir, tmp_path, job):
     first = server.call("batch_ocr", **job)
     server.call("compare_engines", path=tmp_path / "in", engines=["fake"])
     server.call("evaluate_accuracy", ocr_path=tmp_path / "in" / "page1.png", ground_truth_text="page", engine="fake")
@@ -43,9 +42,8 @@ def test_comparing_and_scoring_reuse_it(start_server, engines_dir, tmp_path, job
     assert len(pages_logged(engines_dir, "fake")) == 3
 
 
-def test_a_failure_is_not_stored(start_server, engines_dir, job):
+def test_a_failure_is_not_stored(server, engines_dir, job):
     write_profile(engines_dir, "fake", "fail_on", 2)
-    server = start_server()
     for _ in range(2):
         assert "out of toner" in server.call("batch_ocr", **job)["results"][1]["error"]["message"]
     assert sorted(pages_logged(engines_dir, "fake")) == [1, 2, 2, 3]

@@ -56,17 +56,17 @@ def test_no_tool_goes_on_into_a_replaced_or_removed_file(start_server, engines_d
         ("compare_engines", {"engines": ["wordy"]}),
     ],
 )
-def test_the_rest_of_a_replaced_page_is_not_sent(start_server, engines_dir, tmp_path, tool, job):
+def test_the_rest_of_a_replaced_page_is_not_sent(server, engines_dir, tmp_path, tool, job):
     write_profile(engines_dir, "wordy", "say", f"word {'x' * 99}\n" * 500)
-    server, page = start_server(toolsets="edit"), numbered_pages(tmp_path, 2) / "page1.png"
+    page = numbered_pages(tmp_path, 2) / "page1.png"
     cursor = server.call(tool, path=page, **job)["next_cursor"]
     (tmp_path / "page2.png").replace(page)
     assert server.error(tool, path=page, **job, cursor=cursor).code == "expired"
 
 
-def test_a_file_added_mid_batch_is_read_once_wherever_it_sorts(start_server, engines_dir, tmp_path):
+def test_a_file_added_mid_batch_is_read_once_wherever_it_sorts(server, engines_dir, tmp_path):
     write_profile(engines_dir, "wordy", "say", "word " * 3000)
-    server, folder = start_server(), numbered_pages(tmp_path / "in", 6)
+    folder = numbered_pages(tmp_path / "in", 6)
     job = {"paths": [folder], "engine": "wordy"}
     replies = [server.call("batch_ocr", **job)]
     for name in ("a.png", "z.png"):

@@ -30,6 +30,7 @@ def cluster(tmp_path):
             process.kill()
 
 
+@needs_tesseract()
 def test_a_cluster_gives_the_local_results_though_a_worker_is_killed(server, start_server, cluster, tmp_path):
     address, workers = cluster
     folder = tmp_path / "in"
@@ -48,6 +49,11 @@ def test_a_cluster_gives_the_local_results_though_a_worker_is_killed(server, sta
         each | {"elapsed_s": 0} for each in ours["results"]
     ]
     assert psutil.Process(remote.process.pid).children() == []
+
+    job = {"path": FIXTURES / "receipt.png", "engine": "consensus", "detail": "words"}
+    fused = remote.replies("ocr_image", **job)[-1]
+    assert sorted(fused["engines_used"]) == ["rapidocr", "tesseract"]
+    assert fused | {"elapsed_s": 0} == server.call("ocr_image", **job) | {"elapsed_s": 0}
 
 
 def test_other_code_is_refused_and_a_job_ends_when_every_worker_has_gone(start_server, cluster, engines_dir, tmp_path):
@@ -69,11 +75,3 @@ def test_other_code_is_refused_and_a_job_ends_when_every_worker_has_gone(start_s
         server.replies("batch_ocr", **job, cursor=reply["next_cursor"])
     assert caught.value.code == "engine_not_available"
     assert address in caught.value.message
-
-
-@needs_tesseract()
-def test_a_consensus_on_a_cluster_is_the_local_one(server, start_server, cluster):
-    job = {"path": FIXTURES / "receipt.png", "engine": "consensus", "detail": "words"}
-    theirs = start_server(dask_scheduler=cluster[0]).replies("ocr_image", **job)[-1]
-    assert sorted(theirs["engines_used"]) == ["rapidocr", "tesseract"]
-    assert theirs | {"elapsed_s": 0} == server.call("ocr_image", **job) | {"elapsed_s": 0}

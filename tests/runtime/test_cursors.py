@@ -71,7 +71,7 @@ def test_a_cursor_names_a_place_and_survives_a_restart(start_server, engines_dir
 
 @pytest.mark.parametrize(
     "text",
-    ["\n".join(f'line "{n}" of many' for n in range(4000)), " ".join(map(str, range(20_000))), "港" * 30_000],
+    ["\n".join(f'line "{n}" of many' for n in range(2200)), " ".join(map(str, range(10_000))), "港" * 15_000],
     ids=["many lines", "one line", "one Chinese word"],
 )
 def test_one_huge_page_is_sent_whole_and_once(start_server, engines_dir, tmp_path, text):

@@ -63,11 +63,11 @@ def test_an_unknown_tool_is_a_protocol_error_and_the_toolsets_are_named(start_se
         assert word in server.greeting["instructions"]
 
 
-def test_russian_replies_keep_to_the_limit_in_bytes(start_server, engines_dir, tmp_path):
+def test_russian_replies_keep_to_the_limit_in_bytes(server, engines_dir, tmp_path):
     """The client checks each reply's size."""
     text = "\n".join(f"Строка {number} отчёта о работе порта" for number in range(1000))
     write_profile(engines_dir, "russian", "say", text)
-    server, page = start_server(toolsets="all"), numbered_pages(tmp_path / ("папка" * 20), 1) / "page1.png"
+    page = numbered_pages(tmp_path / ("папка" * 20), 1) / "page1.png"
     job = {"engine": "russian"}
     assert "".join(reply["text"] for reply in server.replies("ocr_image", path=page, **job)) == text
     assert text in "".join(reply["full_text"] for reply in server.replies("ocr_pdf", path=page, **job))

@@ -32,10 +32,10 @@ def test_examples_leave_most_of_a_reply_free():
     assert 10_000 < size_of(result) < 15_000
 
 
-def test_very_many_profiles_fit_and_the_rest_are_counted(start_server, engines_dir):
+def test_very_many_profiles_fit_and_the_rest_are_counted(server, engines_dir):
     for number in range(400):
         write_profile(engines_dir, f"engine-{number}")
-    reply = start_server().call("list_engines")
+    reply = server.call("list_engines")
     listed = sum(engine["name"].startswith("engine-") for engine in reply["engines"])
     left_out = int(reply["hint"].split(" more engine")[0].split()[-1])
     assert 100 < listed < 400

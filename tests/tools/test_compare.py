@@ -48,17 +48,18 @@ def test_reading_order_does_not_spoil_the_similarity(server):
 
 @needs_tesseract()
 @needs_program("ocrad")
-def test_a_weak_third_engine_and_a_variant_change_nothing(server, start_server, engines_dir):
+def test_a_weak_third_engine_and_a_variant_change_nothing(server, engines_dir):
+    two = server.call("ocr_image", path=WORN, engine="consensus")
     for profile in ("command/ocrad.toml", "rapidocr/rapidocr-float.toml"):
         shutil.copy(ROOT / "engines" / profile, engines_dir)
-    two, four = (client.call("ocr_image", path=WORN, engine="consensus") for client in (server, start_server()))
+    four = server.call("ocr_image", path=WORN, engine="consensus")
     assert (four["text"], four["engines_used"]) == (two["text"], ["rapidocr", "tesseract"])
 
 
-def test_one_engine_still_gives_an_estimate_and_says_how_to_get_a_second(start_server, tmp_path):
+def test_one_engine_still_gives_an_estimate_and_says_how_to_get_a_second(server_without_tesseract, tmp_path):
     picture = Image.open(WORN)
     picture.resize((picture.width * 3 // 4, picture.height * 3 // 4)).save(tmp_path / "small.png")
-    result = start_server(tesseract=tmp_path / "absent").call("compare_engines", path=tmp_path / "small.png")
+    result = server_without_tesseract.call("compare_engines", path=tmp_path / "small.png")
     assert (result["pairwise"], result["average_agreement"], result["recommended_engine"]) == ([], None, "rapidocr")
     assert result["engines"][0]["estimated_wer"] > 0.005
     assert result["doubtful"]
@@ -66,12 +67,12 @@ def test_one_engine_still_gives_an_estimate_and_says_how_to_get_a_second(start_s
     assert "tesseract" in result["recommendation"].lower()
 
 
-def test_a_folder_is_sampled_across_its_subfolders_and_failures_count(start_server, engines_dir, tmp_path):
+def test_a_folder_is_sampled_across_its_subfolders_and_failures_count(server, engines_dir, tmp_path):
     write_profile(engines_dir, "steady", "say", PROSE[0])
     write_profile(engines_dir, "shaky", "say", PROSE[0], "fail_on", 2)
     for name, count in (("large", 40), ("small", 2)):
         numbered_pages(tmp_path / "in" / name, count)
-    result = start_server().call("compare_engines", path=tmp_path / "in", engines=["shaky", "steady"])
+    result = server.call("compare_engines", path=tmp_path / "in", engines=["shaky", "steady"])
     assert (result["sampled"], result["collection_pages"], result["consensus_text"], result["consensus_engine"]) == (
         13,
         42,

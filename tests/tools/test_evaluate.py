@@ -166,7 +166,7 @@ def test_unrelated_books_meet_a_deadline(start_server):
     )
 
 
-def test_a_collection_is_paired_by_name_and_pooled(start_server, engines_dir, tmp_path):
+def test_a_collection_is_paired_by_name_and_pooled(server, engines_dir, tmp_path):
     write_profile(engines_dir, "fake", "fail_on", 3)
     scans = numbered_pages(tmp_path / "scans" / "box", 7).parent
     files = {
@@ -182,9 +182,7 @@ def test_a_collection_is_paired_by_name_and_pooled(start_server, engines_dir, tm
     (tmp_path / "truths" / "box").mkdir(parents=True)
     for name, text in files.items():
         (tmp_path / "truths" / "box" / name).write_text(text)
-    result = start_server().call(
-        "evaluate_accuracy", ocr_path=scans, ground_truth_path=tmp_path / "truths", engine="fake"
-    )
+    result = server.call("evaluate_accuracy", ocr_path=scans, ground_truth_path=tmp_path / "truths", engine="fake")
 
     def names(paths):
         return sorted(Path(path).name for path in paths)
@@ -230,12 +228,12 @@ def test_all_gives_a_leaderboard_without_the_stock_profiles(server, tmp_path):
     )
 
 
-def test_a_steady_lead_is_significant(start_server, engines_dir, tmp_path):
+def test_a_steady_lead_is_significant(server, engines_dir, tmp_path):
     write_profile(engines_dir, "good", "key", "sk-hush")
     write_profile(engines_dir, "poor", "say", "pxge")
     for path in list(numbered_pages(tmp_path / "in", 8).iterdir()):
         path.with_suffix(".txt").write_text(path.stem.replace("page", "page "))
-    result = start_server().call(
+    result = server.call(
         "evaluate_accuracy", ocr_path=tmp_path / "in", ground_truth_path=tmp_path / "in", engine="poor, good"
     )
     assert ([row["engine"] for row in result["leaderboard"]], result["lead"]["significant"]) == (["good", "poor"], True)

@@ -79,13 +79,13 @@ def test_a_file_that_a_system_lacks_counts_against_it(server, tmp_path):
     assert result["leaderboard"][1]["markup_removed"]
 
 
-def test_readings_are_ranked_with_our_engines(start_server, engines_dir, tmp_path):
+def test_readings_are_ranked_with_our_engines(server, engines_dir, tmp_path):
     write_profile(engines_dir, "poor", "say", "pxge")
     scans = numbered_pages(tmp_path / "in", 6)
     for number in range(1, 7):
         write(scans, {f"page{number}.txt": f"page {number}", f"poor/page{number}.md": f"**page** {number}"})
     job = {"ocr_path": scans, "ground_truth_path": scans, "engine": "poor", "readings": [scans / "poor"]}
-    result = start_server().call("evaluate_accuracy", **job)
+    result = server.call("evaluate_accuracy", **job)
     assert board(result) == [("in/poor", 0), ("poor", 1)]
     assert result["lead"]["significant"]
     assert result["unpaired"] == []

@@ -3,7 +3,7 @@ import os
 import pytest
 
 from benchmarks.model_server import KEY, ModelServer
-from tests.support import FIXTURES, CheckedClient
+from tests.support import FIXTURES, CheckedClient, cache_with_networks
 
 
 @pytest.fixture(scope="package")
@@ -33,7 +33,12 @@ def client(tmp_path_factory, home, proxy):
     }
     ambient["OCR_MCP_CORRECTIONS_DIR"] = home / "corrections"
     allowed = os.pathsep.join(map(str, (tmp_path_factory.getbasetemp(), FIXTURES)))
-    settings = {"cache_dir": home / "cache", "engines_dir": home / "engines", "workers": 2, "log_level": "DEBUG"}
+    settings = {
+        "cache_dir": cache_with_networks(home / "cache"),
+        "engines_dir": home / "engines",
+        "workers": 2,
+        "log_level": "DEBUG",
+    }
     with (
         (home / "log").open("w") as log,
         CheckedClient(popen={"stderr": log}, allowed_dirs=allowed, toolsets="all", **settings, **ambient) as client,
