@@ -9,7 +9,7 @@ import sys
 import tomllib
 
 from benchmarks.client import environment
-from tests.support import FIXTURES, ROOT, cache_with_networks, posix_only
+from tests.support import FIXTURES, ROOT, SHARED_CACHE, posix_only
 
 README = (ROOT / "README.md").read_text("utf-8")
 
@@ -22,7 +22,7 @@ def test_the_readmes_usage_commands_work_word_for_word(tmp_path):
     usage = README.partition("## Use it")[2].partition("\n## ")[0]
     commands = re.findall(r"`([^`]*ocr-eval-mcp [^`]*)`", usage)
     assert len(commands) >= 4
-    settings = environment(PATH=os.defpath, cache_dir=cache_with_networks(tmp_path / "cache"))
+    settings = environment(PATH=os.defpath, cache_dir=SHARED_CACHE.name)
     for command in commands:
         done = subprocess.run(command, shell=True, cwd=tmp_path, env=settings, capture_output=True, text=True)
         assert done.returncode == 0, (command, done.stderr)

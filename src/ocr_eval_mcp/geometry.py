@@ -101,3 +101,14 @@ class Affine(NamedTuple):
         area = self.xx * self.yy - self.xy * self.yx
         turn = Affine(self.yy / area, -self.xy / area, 0, -self.yx / area, self.xx / area, 0)
         return Affine(dx=-self.dx, dy=-self.dy).then(turn)
+
+
+def merged(boxes: Iterable[Box], share: float = 0.0) -> list[Box]:
+    """Boxes around these, of which no two overlap by more than a share of the smaller."""
+    done: list[Box] = []
+    for box in boxes:
+        while touched := [other for other in done if box.shared_area(other) > share * min(box.area, other.area)]:
+            done = [other for other in done if other not in touched]
+            box = enclosing([box, *touched]) or box
+        done.append(box)
+    return sorted(done, key=lambda box: (box.y0, box.x0))

@@ -7,7 +7,7 @@ from lxml import html
 from PIL import Image
 
 from fixtures import drawing
-from tests.support import FIXTURES, cache_with_networks, needs_tesseract, numbered_pages, run_cli, truth, write_profile
+from tests.support import FIXTURES, needs_tesseract, numbered_pages, run_cli, truth, write_profile
 
 HOSTILE = '<img src=x onerror="alert(1)"> [red]salt[/red] \x1b[2J'
 
@@ -61,9 +61,8 @@ def test_commands_that_write(tmp_path):
         "routine a.png --file r.toml --csv rows.csv --output-dir marked",
         "pack a.png.ocr.txt --output-dir packed",
     ]
-    cache = cache_with_networks(tmp_path / ".cache")
     for command in commands:
-        done = run_cli(*command.split(), cwd=tmp_path, cache_dir=cache, cache_mb=9)
+        done = run_cli(*command.split(), cwd=tmp_path)
         assert done.returncode == 0, done.stderr
     assert (Image.open(tmp_path / "part.jpg").format, Image.open(tmp_path / "marked" / "a.png").mode) == ("JPEG", "RGB")
     assert Image.open(tmp_path / "b.png").tobytes() != Image.open(source).tobytes()

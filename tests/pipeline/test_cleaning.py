@@ -51,6 +51,13 @@ def test_coloured_print_on_part_of_a_page_is_read(server, tmp_path, colours, nam
     assert [line for line in page["text"].splitlines() if line] == [*LINES, NOTICE]
 
 
+def test_a_large_coloured_word_is_read(read):
+    picture, stamp = scan_of([*LINES[:2], "", "", ""]).convert("RGB"), drawing.new_pdf(160, 60)[0]
+    drawing.write(stamp, 15, 42, "VOID", 28, "helv")
+    picture.paste(ImageOps.colorize(drawing.scan(stamp, 200), *COLOURS["red on green"]), (40, 260))
+    assert read(picture)["text"].split()[-1] == "VOID"
+
+
 def test_coloured_print_that_touches_its_underline_is_read(read):
     picture = scan_of([*LINES, "", "", ""]).convert("RGB")
     notice = np.array(scan_of([NOTICE]).crop((20, 30, 800, 160)))

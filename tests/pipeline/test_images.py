@@ -10,19 +10,25 @@ from fixtures import drawing
 from tests.support import FIXTURES, assert_near, assert_reads, needs_tesseract, picture, truth, word_box
 
 pillow_heif.register_heif_opener()
-LETTER = truth("letter")
+LETTER = truth("letter").partition("\n\n")[0]
+
+
+def letter():
+    """Its first paragraph, which is read in half the time."""
+    return picture("letter").crop((0, 0, 1167, 236))
 
 
 @pytest.fixture(scope="module")
-def clean(server):
-    return server.call("ocr_image", path=FIXTURES / "letter.png", detail="words")
+def clean(server, tmp_path_factory):
+    letter().save(path := tmp_path_factory.mktemp("clean") / "letter.png")
+    return server.call("ocr_image", path=path, detail="words")
 
 
 def test_a_clean_page_reads_exactly_with_boxes_on_its_ink(clean):
     assert clean["text"] == LETTER
-    assert (clean["width"], clean["height"], clean["rotation"]) == (*picture("letter").size, 0)
+    assert (clean["width"], clean["height"], clean["rotation"]) == (*letter().size, 0)
     assert (clean["engine"], clean["source"], clean["warnings"], clean["lang"]) == ("rapidocr", "ocr", [], "en")
-    rest = picture("letter").copy()
+    rest = letter().copy()
     for line in clean["lines"]:
         for word in line["words"]:
             assert rest.crop(word["bbox"]).getextrema()[0] < 100
@@ -45,35 +51,35 @@ def test_a_clean_page_reads_exactly_with_boxes_on_its_ink(clean):
     ],
 )
 def test_the_format_comes_from_the_content(read, name, kind):
-    assert_reads(read(picture("letter").convert("RGB"), name, {"format": kind})["text"], LETTER)
+    assert_reads(read(letter().convert("RGB"), name, {"format": kind})["text"], LETTER)
 
 
 @pytest.mark.parametrize("name", ["photo.jpg", "photo.tif", "photo.heic"])
 def test_exif_rotation_is_applied(read, clean, name):
     tags = Image.Exif()
     tags[ExifTags.Base.Orientation] = 6
-    page = read(picture("letter").convert("RGB").rotate(90, expand=True), name, {"exif": tags.tobytes()})
+    page = read(letter().convert("RGB").rotate(90, expand=True), name, {"exif": tags.tobytes()})
     assert_reads(page["text"], LETTER)
     assert (page["width"], page["rotation"]) == (clean["width"], 0)
     assert_near(word_box(page, "harbour"), word_box(clean, "harbour"))
 
 
 def lettering(colour):
-    page = Image.new("RGBA", picture("letter").size, colour)
-    page.putalpha(ImageOps.invert(picture("letter")))
+    page = Image.new("RGBA", letter().size, colour)
+    page.putalpha(ImageOps.invert(letter()))
     return page
 
 
 MODES = {
     "black on nothing": lambda: lettering("black"),
     "white on nothing": lambda: lettering("white"),
-    "palette": lambda: picture("letter").convert("RGB").quantize(8),
-    "1-bit": lambda: picture("letter").convert("1", dither=Image.Dither.NONE),
-    "16-bit": lambda: Image.fromarray(np.asarray(picture("letter"), np.uint16) * 200 + 9000),
-    "cmyk": lambda: picture("letter").convert("CMYK"),
-    "light on dark": lambda: ImageOps.invert(picture("letter")),
-    "faded": lambda: picture("letter").point(lambda value: 200 + value // 6),
-    "red on green": lambda: ImageOps.colorize(picture("letter"), (230, 30, 30), (0, 150, 20)),
+    "palette": lambda: letter().convert("RGB").quantize(8),
+    "1-bit": lambda: letter().convert("1", dither=Image.Dither.NONE),
+    "16-bit": lambda: Image.fromarray(np.asarray(letter(), np.uint16) * 200 + 9000),
+    "cmyk": lambda: letter().convert("CMYK"),
+    "light on dark": lambda: ImageOps.invert(letter()),
+    "faded": lambda: letter().point(lambda value: 200 + value // 6),
+    "red on green": lambda: ImageOps.colorize(letter(), (230, 30, 30), (0, 150, 20)),
 }
 
 
@@ -89,7 +95,7 @@ def test_every_pixel_mode_reads_the_same(read, mode, engine):
 
 
 def test_a_fax_gets_square_pixels_and_boxes_on_its_own(read, clean):
-    page = picture("letter")
+    page = letter()
     fax = page.resize((page.width, page.height * 98 // 204), Image.Resampling.BOX).point(
         lambda value: 255 * (value > 150), "1"
     )
@@ -101,7 +107,7 @@ def test_a_fax_gets_square_pixels_and_boxes_on_its_own(read, clean):
 
 
 def test_every_frame_of_a_tiff_is_a_page(server, read, tmp_path):
-    first = read(picture("letter"), "two.tif", {"save_all": True, "append_images": [picture("receipt")]})
+    first = read(letter(), "two.tif", {"save_all": True, "append_images": [picture("receipt")]})
     assert first["page_count"] == 2
     assert "batch_ocr" in first["warnings"][0]
     results = server.call("batch_ocr", paths=[tmp_path / "two.tif"])["results"]
@@ -117,10 +123,10 @@ def test_every_frame_of_a_tiff_is_a_page(server, read, tmp_path):
     ],
 )
 def test_turned_and_tilted_pages_read_the_same(read, clean, angle, engine):
-    page = read(picture("letter").rotate(angle, Image.Resampling.BICUBIC, True, fillcolor=255), engine=engine)
+    page = read(letter().rotate(angle, Image.Resampling.BICUBIC, True, fillcolor=255), engine=engine)
     assert_reads(page["text"], LETTER)
     assert page["rotation"] == 90 * round(angle / 90)
-    mask = Image.new("L", picture("letter").size)
+    mask = Image.new("L", letter().size)
     ImageDraw.Draw(mask).rectangle(word_box(clean, "harbour"), fill=255)
     assert_near(word_box(page, "harbour"), mask.rotate(angle, expand=True).getbbox(), 10)
 
@@ -179,7 +185,7 @@ def test_an_inked_page_that_gives_no_text_warns(read):
 
 
 def test_preprocess_cleans_a_speckled_page_and_says_what_it_did(read):
-    pixels = np.array(picture("letter").rotate(0.8, Image.Resampling.BICUBIC, fillcolor=255))
+    pixels = np.array(letter().rotate(0.8, Image.Resampling.BICUBIC, fillcolor=255))
     specks = np.random.default_rng(0).random(pixels.shape)
     pixels[specks < 0.06], pixels[specks > 0.94] = 0, 255
     page = read(Image.fromarray(pixels), preprocess=True)
@@ -205,7 +211,7 @@ def test_a_bad_image_names_its_cause(server, tmp_path, data, cause):
 
 def test_a_tiff_that_is_cut_short_does_not_lose_pages_silently(server, tmp_path):
     path = tmp_path / "cut.tif"
-    picture("letter").save(path, save_all=True, append_images=[picture("receipt")] * 3, compression="tiff_lzw")
+    letter().save(path, save_all=True, append_images=[picture("receipt")] * 3, compression="tiff_lzw")
     path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
     results = server.call("batch_ocr", paths=[path])["results"]
     assert results[0]["text"] == LETTER
@@ -219,7 +225,7 @@ def test_too_many_pixels_are_refused_from_the_header(server, tmp_path):
 
 @pytest.mark.parametrize("engine", ["auto", pytest.param("tesseract", marks=needs_tesseract())])
 def test_a_shadow_is_evened_out_by_default(read, engine):
-    pixels = (0.4 * np.asarray(picture("letter")) + 150) * np.linspace(1, 0.25, picture("letter").width)
+    pixels = (0.4 * np.asarray(letter()) + 150) * np.linspace(1, 0.25, letter().width)
     page = read(Image.fromarray(pixels.astype(np.uint8)), engine=engine)
     assert_reads(page["text"], LETTER)
     assert page["applied"] == ["even lighting"]
@@ -233,6 +239,6 @@ def test_a_dark_banner_with_white_letters_survives(read, preprocess):
 
 
 def test_a_hot_pixel_does_not_darken_a_16_bit_page(read):
-    pixels = np.asarray(picture("letter"), np.uint16) * 4
+    pixels = np.asarray(letter(), np.uint16) * 4
     pixels[3, 3] = 65535
     assert read(Image.fromarray(pixels), "page.tif")["text"] == LETTER

@@ -3,15 +3,15 @@
 import cv2
 import numpy as np
 
-from ocr_eval_mcp.geometry import Box
+from ocr_eval_mcp.geometry import Box, merged
 from ocr_eval_mcp.imaging.page_image import Pixels, grey, ink_mask
 
 # The least contrast in some colour channel, and how many times that in grey it must be.
 CONTRAST, HIDDEN = 60, 3
 # In pixels of the sample: the gap that parts two areas, the fewest of a word's strokes, and the reach of its ground.
 GAP, LEAST_INK, GROUND = 11, 40, 21
-# The height in pixels of the smallest letter, and the fewest that are worth reading.
-LEAST_LETTER, LEAST_LETTERS = 6, 3
+# The heights in pixels of the smallest letter and, in the sample, of the largest; and the fewest worth reading.
+LEAST_LETTER, LARGEST_LETTER, LEAST_LETTERS = 6, 120, 3
 # The least share of its box that a word inks.
 THINNEST = 0.12
 
@@ -47,8 +47,13 @@ def hidden_areas(sample: Pixels) -> list[Box]:
             _strongest(cv2.absdiff(sample[window], ground)), cv2.absdiff(grey(sample[window]), grey(ground))
         )
         if np.count_nonzero(strokes) >= LEAST_INK:
-            areas.append(Box(x / width, y / height, (x + across) / width, (y + down) / height))
-    return areas
+            # Large letters stand further apart than a gap, and need a margin to be read.
+            reach = max(0, down - 3 * GAP) // 2 if down < LARGEST_LETTER else 0
+            areas.append(Box(x, y, x + across, y + down).grown(reach))
+    return [
+        Box(max(0, x0 / width), max(0, y0 / height), min(1, x1 / width), min(1, y1 / height))
+        for x0, y0, x1, y1 in merged(areas)
+    ]
 
 
 def by_colour(pixels: Pixels, step: int) -> Pixels:

@@ -5,7 +5,7 @@ from itertools import compress
 
 import numpy as np
 
-from ocr_eval_mcp.geometry import Box
+from ocr_eval_mcp.geometry import Box, merged
 from ocr_eval_mcp.layout.pieces import Pieces, around, extent, rows_of, usual_height
 from ocr_eval_mcp.layout.prose import is_list_marker, starts_caption
 from ocr_eval_mcp.layout.rules import Rules
@@ -28,7 +28,7 @@ def table_areas(lines: list[Pieces], rules: Rules, regions: Sequence[Block]) -> 
         if not is_figure or _is_full(grid, pieces, rules):
             areas = [area for area in areas if area not in touched or _has_rows_beyond(area, grid, pieces)]
             areas.append(grid)
-    areas = _merged(areas)
+    areas = merged(areas, share=0.1)
     left_over = [line for line in lines if not any(area.holds_middle_of(piece.box) for area in areas for piece in line)]
     for area in _aligned_areas(left_over):
         is_taken = any(other.shared_area(area) > 0.2 * area.area for other in (*areas, *figures))
@@ -93,16 +93,6 @@ def _has_rows_beyond(area: Box, grid: Box, pieces: Pieces) -> bool:
     beyond = [each for each in pieces if area.holds_middle_of(each.box) and not grid.holds_middle_of(each.box)]
     rows = [row for row in rows_of(beyond) if not starts_caption(row[0].text)]
     return any(len(row) > 1 for row in rows)
-
-
-def _merged(areas: list[Box]) -> list[Box]:
-    merged: list[Box] = []
-    for area in areas:
-        while touching := [other for other in merged if other.shared_area(area) > 0.1 * min(area.area, other.area)]:
-            merged = [other for other in merged if other not in touching]
-            area = around([area, *touching])
-        merged.append(area)
-    return merged
 
 
 def _is_full(grid: Box, pieces: Pieces, rules: Rules) -> bool:

@@ -1,13 +1,13 @@
 """What a page shows besides its text: print in pictures and outlines, and strokes through words."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from ocr_eval_mcp.geometry import Affine, Box, enclosing
+from ocr_eval_mcp.geometry import Affine, Box, enclosing, merged
 from ocr_eval_mcp.imaging.page_image import Pixels, resized
 from ocr_eval_mcp.model import Line, join_words
 from ocr_eval_mcp.pdf.visibility import Proof
@@ -48,17 +48,6 @@ def _holds(outer: Box, inner: Box) -> bool:
 
 def _within(box: Box, frame: Box) -> Box:
     return Box(max(box.x0, frame.x0), max(box.y0, frame.y0), min(box.x1, frame.x1), min(box.y1, frame.y1))
-
-
-def merged(boxes: Iterable[Box]) -> list[Box]:
-    """Boxes around these, of which no two overlap."""
-    done: list[Box] = []
-    for box in boxes:
-        while touched := [other for other in done if box.x_overlap(other) > 0 and box.y_overlap(other) > 0]:
-            done = [other for other in done if other not in touched]
-            box = enclosing([box, *touched]) or box
-        done.append(box)
-    return sorted(done, key=lambda box: (box.y0, box.x0))
 
 
 def _rows_of_large_blots(ground: Pixels) -> Iterator[tuple[Box, int]]:

@@ -7,7 +7,7 @@ from itertools import groupby
 from typing import Any
 
 from ocr_eval_mcp.fs.files import Source
-from ocr_eval_mcp.geometry import Affine, Box, Segment
+from ocr_eval_mcp.geometry import Affine, Box, Segment, merged
 from ocr_eval_mcp.job_types import Options, PageRef
 from ocr_eval_mcp.layout.order import lay_out
 from ocr_eval_mcp.layout.rules import Picture, find_rules
@@ -119,7 +119,7 @@ def _without_words_of(runs: list[Run], bad: set[Glyph]) -> tuple[list[Run], list
                 glyphs = [glyph for word in group for glyph in word]
                 dropped.update(glyphs)
                 boxes.append(run.box_of(glyphs).grown(0.2 * glyphs[0].size))
-    return without(runs, dropped), graphics.merged(boxes)
+    return without(runs, dropped), merged(boxes)
 
 
 def _lines(runs: list[Run]) -> tuple[list[Line], list[Line]]:
