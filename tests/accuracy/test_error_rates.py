@@ -12,16 +12,15 @@ from tests.accuracy import pages
 from tests.support import needs_tesseract
 
 PAGE_CEILINGS = {
-    "blurred_book": {"rapidocr": 0.09, "consensus": 0.08},
-    "fax": {"rapidocr": 0.15, "consensus": 0.14},
-    "faint_typescript": {"rapidocr": 0.08, "consensus": 0.08},
-    "slanted_photo": {"rapidocr": 0.08, "consensus": 0.06},
-    "small_columns": {"rapidocr": 0.09, "consensus": 0.07},
-    "worn_ledger": {"rapidocr": 0.14, "consensus": 0.125},
+    "blurred_book": {"auto": 0.09, "consensus": 0.08},
+    "fax": {"auto": 0.15, "consensus": 0.14},
+    "faint_typescript": {"auto": 0.08, "consensus": 0.08},
+    "slanted_photo": {"auto": 0.08, "consensus": 0.06},
+    "small_columns": {"auto": 0.09, "consensus": 0.07},
+    "worn_ledger": {"auto": 0.14, "consensus": 0.125},
 }
-POOLED_CEILINGS = {"rapidocr": {"wer": 0.084, "cer": 0.0195}, "consensus": {"wer": 0.066, "cer": 0.0175}}
-# The consensus leaves RapidOCR's readings in the cache, which are what `auto` gives for such pages.
-ENGINES = [pytest.param("consensus", marks=needs_tesseract()), "rapidocr"]
+POOLED_CEILINGS = {"auto": {"wer": 0.084, "cer": 0.0195}, "consensus": {"wer": 0.066, "cer": 0.0175}}
+ENGINES = ["auto", pytest.param("consensus", marks=needs_tesseract())]
 
 
 @pytest.fixture(scope="module")
@@ -54,5 +53,5 @@ def test_the_pooled_rate_is_under_its_ceiling(evaluate, engine, rate):
 
 
 @needs_tesseract()
-def test_consensus_has_fewer_word_errors_than_rapidocr(evaluate):
-    assert evaluate("consensus")["wer"] < evaluate("rapidocr")["wer"]
+def test_consensus_has_fewer_word_errors_than_auto(evaluate):
+    assert evaluate("consensus")["wer"] < evaluate("auto")["wer"]

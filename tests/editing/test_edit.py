@@ -15,6 +15,7 @@ from ocr_eval_mcp.fs.guard import Guard
 from ocr_eval_mcp.job_types import Options, PageRef
 from ocr_eval_mcp.pdf.searchable import searchable_pdf
 from ocr_eval_mcp.runtime import handles
+from ocr_eval_mcp.tools.edit.plans import ERASE_AGAIN
 from tests.support import FIXTURES, needs_program, needs_tesseract, output_of, picture, pictures_of, run_cli, truth
 
 SECRET = "Winterbourne"
@@ -155,8 +156,8 @@ def test_copies_that_nobody_can_see_go_too_and_those_in_print_are_named(server, 
     document.save(tmp_path / "a.pdf")
     lost, same, similar = edit(server, tmp_path / "a.pdf", tmp_path / "b.pdf")["warnings"]
     assert "bookmarks" in lost
-    assert "page(s) 3." in same
-    assert "page(s) 4." in similar
+    assert same.endswith(f"page(s) 3. {ERASE_AGAIN}")
+    assert similar.endswith(f"page(s) 4. {ERASE_AGAIN}")
     assert [page.get_text().split() for page in pymupdf.open(tmp_path / "b.pdf")][1:] == [
         ["Boxed"],
         ["Write", "to", f"{SECRET}@example.org"],
@@ -176,7 +177,7 @@ def test_a_shared_scan_keeps_its_resolution_and_its_other_page(server, tmp_path)
     result = server.raw("preview_edit", **preview(server, tmp_path / "a.pdf", text=SECRET, pages="1"))
     token = server.answer("preview_edit", result)["preview_token"]
     warnings = server.call("commit_edit", preview_token=token, output_path=tmp_path / "b.pdf")["warnings"]
-    assert "page(s) 2." in warnings[1]
+    assert warnings[1].endswith(f"page(s) 2. {ERASE_AGAIN}")
     assert np.array_equal(pixels_of(tmp_path / "b.pdf", 0), pictures_of(result)[0])
     assert np.array_equal(pixels_of(tmp_path / "b.pdf", 1), picture("receipt"))
     assert [SECRET in page.get_text() for page in pymupdf.open(tmp_path / "b.pdf")] == [False, True]
@@ -440,7 +441,7 @@ def test_a_watermark_that_ocr_missed_on_a_scan_is_named(server, tmp_path):
     page.insert_text(start, SECRET, fontsize=20, fill_opacity=0.1, morph=(start, pymupdf.Matrix(45)))
     page.parent.save(tmp_path / "a.pdf")
     warnings = edit(server, tmp_path / "a.pdf", tmp_path / "b.pdf", text_layer="never", anchor="Account")["warnings"]
-    assert "The same words are still printed, unselected, on page(s) 1." in " ".join(warnings)
+    assert f"The same words are still printed, unselected, on page(s) 1. {ERASE_AGAIN}" in warnings
 
 
 def test_a_word_goes_with_its_drop_capital(server, tmp_path):

@@ -78,7 +78,8 @@ def _split_numbered(stacks: Stacks, height: float) -> list[Stacks] | None:
 def _uncrossed(stacks: Stacks, x: float, height: float) -> Iterator[Stacks]:
     """The stacks that stand together on either side of a gutter."""
     for crosses, group in groupby(stacks, lambda stack: stack.crosses(x, height)):
-        yield from () if crosses else chunks_of(list(group), height)
+        if not crosses:
+            yield from chunks_of(list(group), height)
 
 
 def _split_tangled(stacks: Stacks, height: float) -> list[Stacks] | None:

@@ -28,10 +28,14 @@ def mend_spaces(glyphs: list[Glyph], guessed: list[int]) -> None:
             # Layout programs put a space that takes no room after a ligature.
             glyph.spaced = glyphs[at - 2].text != "f" or last.spaced
     is_squeezed = 2 < len(gaps) < WORDED * len(glyphs) and max(gaps.values()) < USUAL_SPACE
-    for at, gap in gaps.items():
-        if not glyphs[at].spaced and (is_squeezed or gap > SPACE) and _may_part(glyphs[at - 1], glyphs[at]):
-            glyphs[at].spaced = True
-            guessed = [*guessed, at]
+    missed = [
+        at
+        for at, gap in gaps.items()
+        if not glyphs[at].spaced and (is_squeezed or gap > SPACE) and _may_part(glyphs[at - 1], glyphs[at])
+    ]
+    for at in missed:
+        glyphs[at].spaced = True
+    guessed = guessed + missed
     if len(guessed) > max(2, TRACKED * len(glyphs)):
         _close_letter_spacing(glyphs, [at for at in guessed if 0 < at < len(glyphs)])
 

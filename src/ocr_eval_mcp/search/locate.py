@@ -147,12 +147,12 @@ class Locator:
 
     def _names_alone(self, names: set[str]) -> Iterator[range]:
         """Whoever erases a full name must hear of the surname that stands alone, or in an address or a file's name."""
-        for name in sorted(names - NO_NAMES):
-            if len(name) >= SHORTEST_NAME and name.isalpha():
+        for name in sorted(filter(str.isalpha, names - NO_NAMES)):
+            if len(name) >= SHORTEST_NAME:
                 for span in (self._parts.words_of(run.span) for run in self._parts.index.runs(name, 0)):
                     if span.start in self._addresses or not self.words[span.start].text.islower():
                         yield span
-            if len(name) >= SHORTEST_INSIDE and name.isalpha():
+            if len(name) >= SHORTEST_INSIDE:
                 yield from (range(at, at + 1) for at in self._addresses if name in self._whole.keys[at])
 
     @cached_property
